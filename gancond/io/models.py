@@ -1,0 +1,37 @@
+"""Model files: safetensors weights with a JSON description, and no pickle."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from gancond.io.atomic import atomic_path
+
+FORMAT_VERSION = 1
+
+
+def write_model(path: str | Path, kind: str, description: dict[str, Any], weights: dict[str, Tensor]) -> None:
+    """Save ``weights`` with all that is needed to rebuild a model of this ``kind``."""
+    header = json.dumps({"format": FORMAT_VERSION, "kind": kind, "description": description})
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in weights.items()}
+    with atomic_path(path) as partial:
+        partial.write_bytes(save(tensors, {"gancond": header}))
+
+
+def read_model(path: str | Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """Return the description and the weights that :func:`write_model` saved."""
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {})["gancond"])
+            version, found, description = header["format"], header["kind"], header["description"]
+            weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged or is not a gancond model file ({error})") from None
+    if version != FORMAT_VERSION:
+        raise ValueError(f"{path} has format {version}; this gancond reads {FORMAT_VERSION}. Upgrade gancond")
+    if found != kind:
+        raise ValueError(f"{path} holds a {found}, not a {kind}")
+    return description, weights

@@ -1,0 +1,7 @@
+"""The one training loop. It knows nothing about GANs: a task declares phases, and ``fit`` runs them."""
+
+from gancond.training.device import pick_device
+from gancond.training.loop import fit
+from gancond.training.task import Batch, Phase, Task
+
+__all__ = ["Batch", "Phase", "Task", "fit", "pick_device"]

@@ -1,0 +1,27 @@
+"""Saving and restoring all that a run needs in order to go on."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from gancond.io.atomic import atomic_path
+
+FORMAT_VERSION = 1
+
+
+def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
+    with atomic_path(path) as partial:
+        torch.save({"format": FORMAT_VERSION, **state}, partial)
+
+
+def load_checkpoint(path: Path) -> dict[str, Any]:
+    """Read tensors and plain values only, so that a foreign file cannot run code."""
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True)
+    except (RuntimeError, OSError, EOFError, LookupError, pickle.UnpicklingError):
+        state = None
+    if not isinstance(state, dict) or state.get("format") != FORMAT_VERSION:
+        raise ValueError(f"{path} is not a checkpoint that this gancond reads; move it away to start afresh")
+    return state

@@ -1,0 +1,47 @@
+"""What a model declares in order to be trained."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+Batch = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Phase:
+    """One gradient step on ``parameters``, down the sum of the named ``terms``.
+
+    Phases run in order on one batch, and a phase may add to the batch what a later one needs.
+    With ``orthogonal``, weight matrices move by :class:`~gancond.training.muon.Muon`; all else by Adam.
+    """
+
+    name: str
+    parameters: list[nn.Parameter]
+    terms: Callable[[Batch], dict[str, Tensor]]
+    lr: float
+    betas: tuple[float, float] = (0.9, 0.99)
+    orthogonal: bool = False
+
+
+class Task(nn.Module, ABC):
+    """Networks, their data and their losses."""
+
+    @property
+    @abstractmethod
+    def model(self) -> nn.Module:
+        """The part that is kept: its weights are averaged, validated and chosen."""
+
+    @abstractmethod
+    def phases(self) -> list[Phase]:
+        """The phases of one step, in order."""
+
+    @abstractmethod
+    def batch(self, rng: torch.Generator) -> Batch:
+        """Draw everything random in one step from ``rng``, which is what makes resuming exact."""
+
+    def validate(self, model: nn.Module) -> dict[str, float]:
+        """Measure the averaged ``model``. The epoch with the lowest ``score`` is kept; without, the last."""
+        return {}

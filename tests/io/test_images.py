@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from gancond.io import images
+from gancond.io.atomic import atomic_path
+from gancond.io.images import read_image
+
+COLOURS = np.array([[[255, 0, 0], [0, 255, 0], [0, 0, 255]], [[0, 0, 0], [255, 255, 255], [255, 255, 0]]], np.uint8)
+
+
+@pytest.mark.parametrize(("mode", "name"), [("RGB", "a.PNG"), ("P", "a.png"), ("RGBA", "a.png"), ("CMYK", "a.tif")])
+def test_colour_modes(tmp_path, mode, name):
+    Image.fromarray(COLOURS).convert(mode).save(tmp_path / name)
+    assert np.array_equal(read_image(tmp_path / name), COLOURS)
+
+
+@pytest.mark.parametrize(("dtype", "top"), [(np.uint8, 255), (np.uint16, 65535)])
+def test_grey_keeps_its_range(tmp_path, dtype, top):
+    grey = np.array([[0, 7, top]], dtype)
+    Image.fromarray(grey).save(tmp_path / "a.png")
+    assert np.array_equal(read_image(tmp_path / "a.png"), grey)
+
+
+def test_exif_rotation(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(COLOURS)).save(tmp_path / "a.png", exif=exif)
+    assert np.array_equal(read_image(tmp_path / "a.png"), COLOURS)
+
+
+def test_transparent_pixels_are_missing(tmp_path):
+    Image.fromarray(np.dstack([COLOURS, np.uint8([[0, 255, 255], [255, 255, 255]])])).save(tmp_path / "a.png")
+    assert np.argwhere(np.isnan(read_image(tmp_path / "a.png")).all(-1)).tolist() == [[0, 0]]
+
+
+def test_damaged_and_oversized_files_are_named(tmp_path, monkeypatch):
+    path = tmp_path / "a.png"
+    Image.fromarray(np.random.default_rng(0).integers(255, size=(50, 50), dtype=np.uint8)).save(path)
+    with monkeypatch.context() as patch, pytest.raises(ValueError, match="limit of 100 pixels"):
+        patch.setattr(images, "MAX_CELLS", 100)
+        read_image(path)
+    for damaged in (path.read_bytes()[:900], b"<html>"):
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match="a.png is damaged"):
+            read_image(path)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    (tmp_path / "a").write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic_path(tmp_path / "a") as partial:
+        partial.write_text("ne")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
