@@ -1,0 +1,18 @@
+"""Adversarial losses, on a discriminator's logits at one or more scales."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+
+def discriminator_loss(real: Sequence[Tensor], fake: Sequence[Tensor]) -> Tensor:
+    r""":math:`-\log D(x) - \log(1 - D(G(z)))`, averaged over patches and scales."""
+    losses = [softplus(-r).mean() + softplus(f).mean() for r, f in zip(real, fake, strict=True)]
+    return torch.stack(losses).mean()
+
+
+def generator_loss(fake: Sequence[Tensor]) -> Tensor:
+    r""":math:`-\log D(G(z))`, the non-saturating loss: it keeps its gradient when D is winning."""
+    return torch.stack([softplus(-f).mean() for f in fake]).mean()

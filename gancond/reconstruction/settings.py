@@ -1,0 +1,113 @@
+"""How a :class:`Reconstructor` is built and trained, and the presets."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from gancond.runs import Checked, ParameterError, Preset
+
+Method = Literal["cgan", "map", "pacgan", "energy"]
+Architecture = Literal["compact", "unet_res"]
+Lam = Annotated[float, Field(ge=0)]
+Density = Annotated[float, Field(gt=0, le=0.25)]
+Count = Annotated[int, Field(gt=0)]
+
+
+class Settings(Checked):
+    """Any of these can be given to :meth:`Reconstructor.fit`; the preset supplies the rest."""
+
+    method: Method = "energy"
+    """``cgan``: D sees the map, and ``lam`` is unused. ``map``: algorithm 3. ``pacgan``: algorithm 4.
+    ``energy``: algorithm 3 with the energy score."""
+    architecture: Architecture = "compact"
+    lam: Lam = 1.0
+    """The weight of the error at the known cells (eq. 2.26)."""
+    density: Density = 0.005
+    """The usual share of known cells. Training sees from none to about twice this, and now and then more."""
+    steps: Count
+    """Adversarial steps."""
+    estimate_steps: int = Field(0, ge=0)
+    """The most steps to spend first on the compact generator's estimator, which is then frozen and shown to D."""
+    patch: Count
+    """The side of a training patch. A small image gets smaller patches, and more of them."""
+    batch: Count
+    energy: float = Field(1.0, ge=0)
+    """The weight of the energy score."""
+    spread: float = Field(0.6, ge=0, lt=1)
+    """The energy score's reward for two samples that differ. 0.5 is proper; a small network needs more."""
+    roughness: float = Field(0.1, ge=0)
+    """For facies, the weight of a charge on speckled logits."""
+    pull: bool = True
+    """For continuous values, whether the compact generator ends by pulling known cells towards their values."""
+    widths: tuple[Count, Count, Count] = (48, 48, 64)
+    """Channels on each level of the compact generator. UNet-Res takes the first as its base width."""
+    blocks: tuple[Count, Count, Count] = (2, 1, 1)
+    """Residual blocks on each level of the compact generator."""
+    lr: float = Field(5e-3, gt=0)
+    discriminator_lr: float = Field(4e-3, gt=0)
+    momentum: float = Field(0.5, ge=0, lt=1)
+
+
+TEXTURE: dict[str, Any] = {"steps": 3600, "estimate_steps": 500, "patch": 64, "batch": 4}
+FACIES: dict[str, Any] = {
+    "steps": 7500,
+    "estimate_steps": 5500,
+    "patch": 128,
+    "batch": 2,
+    "energy": 25.0,
+    "spread": 0.5,
+    "widths": (24, 48, 64),
+    "blocks": (1, 2, 2),
+    "lr": 5e-3,
+    "discriminator_lr": 3e-3,
+    "momentum": 0.85,
+}
+VOLUME: dict[str, Any] = {
+    "steps": 2000,
+    "estimate_steps": 500,
+    "patch": 24,
+    "batch": 2,
+    "widths": (16, 24, 32),
+    "blocks": (1, 1, 1),
+}
+UNET_RES: dict[str, Any] = {
+    "steps": 1000,
+    "estimate_steps": 0,
+    "patch": 64,
+    "batch": 4,
+    "widths": (8, 8, 8),
+    "lr": 5e-4,
+    "discriminator_lr": 5e-4,
+    "momentum": 0.5,
+}
+# Section 2.4.2 and appendix C: 40 epochs of 20,000 patches.
+THESIS: dict[str, Any] = {
+    "method": "pacgan",
+    "steps": 100_000,
+    "patch": 160,
+    "batch": 8,
+    "widths": (64, 64, 64),
+    "lr": 1e-5,
+    "discriminator_lr": 1e-5,
+}
+
+
+def choose_settings(preset: Preset, dims: int, categorical: bool, overrides: dict[str, Any]) -> Settings:
+    """The preset's settings for this kind of image, changed by the ``overrides`` that are not None."""
+    given = {name: value for name, value in overrides.items() if value is not None}
+    architecture = given.get("architecture", "unet_res" if preset == "thesis" else "compact")
+    values = (FACIES if categorical else TEXTURE) | (VOLUME if dims == 3 else {})
+    if architecture == "unet_res":
+        if dims == 3:
+            raise ParameterError("architecture 'unet_res' is 2-D only; use 'compact' for a 3-D image")
+        values |= UNET_RES | (THESIS if preset == "thesis" else {})
+    elif preset == "thesis":
+        values |= {"steps": 10 * values["steps"], "batch": 4 * values["batch"]}
+    if preset == "smoke":
+        values |= {"steps": 4, "estimate_steps": min(2, values.get("estimate_steps", 0)), "widths": (8, 8, 8)}
+    if given.get("method", "energy") != "energy":
+        values |= {"estimate_steps": 0}
+    settings = Settings.checked(values | {"architecture": architecture} | given)
+    if settings.estimate_steps and settings.architecture != "compact":
+        raise ParameterError("estimate_steps needs architecture 'compact'")
+    return settings

@@ -1,0 +1,104 @@
+"""From an image and settings to a trained generator."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from gancond.data.patches import Patches, constraint_maps, draw_windows, patch_shape
+from gancond.metrics.reconstruction import reconstruction_scores
+from gancond.nets.compact import CompactGenerator, CompactShape
+from gancond.nets.discriminators import PatchGAN, ScaleDiscriminator
+from gancond.nets.generator import Generator
+from gancond.nets.unet_res import UNetRes
+from gancond.reconstruction.sampling import draw
+from gancond.reconstruction.settings import Settings
+from gancond.reconstruction.tasks import EstimateTask, ReconstructionTask
+from gancond.reconstruction.values import Continuous, Facies, Values
+from gancond.training import fit
+
+ESTIMATOR_PASSES = 250
+Validation = Callable[[Generator], dict[str, float]]
+
+
+def build_generator(dims: int, values: Values, settings: Settings) -> Generator:
+    if settings.architecture == "unet_res":
+        return UNetRes(values.channels, settings.widths[0])
+    shape = CompactShape(4 if dims == 2 else 2, settings.widths, settings.blocks)
+    return CompactGenerator(dims, values.channels, shape, isinstance(values, Facies), settings.pull)
+
+
+def _build_discriminator(generator: Generator, patches: Patches, values: Values, settings: Settings) -> nn.Module:
+    channels = ReconstructionTask.discriminator_channels(values.channels, settings)
+    if not isinstance(generator, CompactGenerator):
+        return PatchGAN(channels, settings.widths[0])
+    discriminator = ScaleDiscriminator(generator.dims, channels, settings.widths, generator.fold)
+    if settings.method == "pacgan":
+        # Two samples for one map can never pass for two unrelated images, so an unbounded D would always win.
+        discriminator.bound()
+    elif isinstance(values, Continuous):
+        motifs = Patches(patches.image, [2 * generator.fold] * generator.dims)
+        discriminator.start_from(motifs(20_000, torch.default_generator))
+    return discriminator
+
+
+def held_out_validation(image: np.ndarray, values: Values, density: float) -> Validation:
+    """Score a generator on fixed maps from ``image``, (H, W, channels), which training does not see."""
+    truth = draw_windows(image, [min(side, 96) for side in image.shape[:-1]], 24)
+    known = constraint_maps(truth, density)
+    variance = values.deviation**2 if isinstance(values, Continuous) else float(np.var(values.codes))
+
+    def validation(generator: Generator) -> dict[str, float]:
+        samples = np.stack([draw(generator, values, y, 2, seed, exact=False) for seed, y in enumerate(known)])
+        scores = reconstruction_scores(truth, known, samples, variance)
+        # Root mean squares of the same units, and a charge for samples that are too alike.
+        distance = math.hypot(scores["mse"] ** 0.5, scores["frechet"] ** 0.5, max(0, 1 - scores["spread"]))
+        return scores | {"score": distance}
+
+    return validation
+
+
+def train(
+    image: Tensor,
+    values: Values,
+    settings: Settings,
+    validation: np.ndarray | None,
+    seed: int,
+    device: torch.device,
+    checkpoints: Path | None,
+    progress: bool,
+) -> tuple[Generator, list[dict[str, float]]]:
+    """Train on the encoded ``image``; return the generator and the history of its adversarial training."""
+    dims = image.ndim - 1
+    # Named for all that decides the run, a checkpoint can never be mistaken for another's.
+    run = hashlib.sha256(f"{settings!r} {values!r} {seed} {tuple(image.shape)}".encode())
+    for array in (image.numpy(), validation):
+        run.update(b"" if array is None else np.ascontiguousarray(array).data)
+
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        generator = build_generator(dims, values, settings)
+        patches = Patches(image, patch_shape(image.isnan().any(0).numpy(), settings.patch, generator.stride))
+        discriminator = _build_discriminator(generator, patches, values, settings)
+    batch = max(1, round(settings.batch * settings.patch**dims / math.prod(patches.shape)))
+    settings = settings.model_copy(update={"batch": batch})
+    validate = None if validation is None else held_out_validation(validation, values, settings.density)
+
+    def checkpoint(stage: str) -> Path | None:
+        return checkpoints and checkpoints / f"{settings.method}-{run.hexdigest()[:12]}-{stage}.pt"
+
+    loop = partial(fit, seed=seed, device=device, progress=progress)
+    if isinstance(generator, CompactGenerator) and settings.estimate_steps:
+        estimate = EstimateTask(generator.estimator, patches, values, settings)
+        # Past this many passes it learns a small image by heart, and grows too sure of itself.
+        enough = math.ceil(ESTIMATOR_PASSES * image[0].numel() / (2 * batch * math.prod(patches.shape)))
+        loop(estimate, min(settings.estimate_steps, enough), epochs=3, checkpoint=checkpoint("estimator"))
+        generator.estimator.requires_grad_(False)
+    task = ReconstructionTask(generator, discriminator, patches, values, settings, validate)
+    epochs = min(200, max(10, settings.steps // 500)) if settings.steps >= 1000 else 4
+    return generator, loop(task, settings.steps, epochs=epochs, checkpoint=checkpoint("gan"))
