@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NOTEBOOKS := $(patsubst %.py,%.ipynb,$(wildcard notebooks/*.py))
+
+.PHONY: run test book lab results
+
+run: .venv/has-package
+	$(BIN)/papermill notebooks/ch2_texture.ipynb out.ipynb -p lam 1 --log-output
+
+test: .venv/has-test book
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest --nbval-lax --nbval-current-env gancond tests $(NOTEBOOKS)
+
+book: .venv/has-book
+	rm -rf _build
+	$(BIN)/jupyter-book build . --warningiserror --keep-going --quiet
+
+lab: .venv/has-lab
+	$(BIN)/jupyter lab notebooks
+
+results: .venv/has-test
+	$(BIN)/python scripts/results.py $(NOTEBOOKS)
+
+.venv/has-package: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/has-%: .venv/has-package
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@

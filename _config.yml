@@ -1,0 +1,28 @@
+title: Conditioning GANs with auxiliary tasks
+author: The gancond contributors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [".*", ".*/**", "_build", "runs", "notebooks/runs", "notebooks/*.py"]
+bibtex_bibfiles: [book/refs.bib]
+
+execute:
+  execute_notebooks: "off"  # The committed notebooks hold their outputs; `make results` makes them again.
+
+parse:
+  myst_enable_extensions: [colon_fence, dollarmath]
+
+sphinx:
+  recursive_update: true
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx_exercise
+    - sphinx-mathjax-offline
+  config:
+    autodoc_member_order: bysource
+    autodoc_typehints: description
+    autodoc_typehints_description_target: documented
+    bibtex_reference_style: author_year
+    myst_heading_anchors: 2
+    html_theme_options:
+      navbar_persistent: []
