@@ -1,1 +1,8 @@
 """Reading and writing the files that users bring."""
+
+from gancond.io.grid import Grid
+from gancond.io.grids import read_grid, write_ensemble, write_grid
+from gancond.io.images import read_image
+from gancond.io.wells import read_wells
+
+__all__ = ["Grid", "read_grid", "read_image", "read_wells", "write_ensemble", "write_grid"]

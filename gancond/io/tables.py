@@ -1,0 +1,125 @@
+"""Tables of numbers as spreadsheets and people save them."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from gancond.io.grid import mark_missing
+
+DELIMITERS = (";", "\t", ",", "|", " ")
+BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average"}
+_AXES = {"x": "x|east|easting", "y": "y|north|northing", "z": "z|elev|elevation"}
+_FILLER = "utm|coord|coordinate|loc|location|pos|position|m|ft"
+
+Row = tuple[int, list[str]]
+
+
+def open_text(path: Path) -> TextIO:
+    # Only names can hold other bytes, and they are matched loosely.
+    return path.open(encoding="utf-8-sig", errors="replace")
+
+
+def plain(name: str) -> str:
+    """A column's name without case, units or punctuation.
+
+    >>> plain(" UTM_X (m) ")
+    'utmx'
+    """
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.casefold())
+
+
+def axis_columns(names: Sequence[str]) -> dict[str, list[int]]:
+    """For each of x, y and z, the columns that are named as that coordinate."""
+    patterns = {axis: re.compile(f"({_FILLER})*({words})({_FILLER})*") for axis, words in _AXES.items()}
+    return {axis: [i for i, n in enumerate(names) if p.fullmatch(plain(n))] for axis, p in patterns.items()}
+
+
+def choose_column(names: Sequence[str], variable: str | None) -> int:
+    """The column called ``variable``, which may be left out if there is only one."""
+    exact = [i for i, name in enumerate(names) if variable is None or name == variable]
+    matches = exact or [i for i, name in enumerate(names) if plain(name) == plain(variable or "")]
+    if len(matches) != 1:
+        asked = "" if variable is None else f"{len(matches)} columns are called {variable!r}; "
+        listed = ", ".join(map(repr, names[:20])) + (", ..." if len(names) > 20 else "")
+        raise ValueError(f"{asked}set variable to one of {listed}")
+    return matches[0]
+
+
+def split_rows(lines: Sequence[str], delimiter: str) -> list[Row]:
+    """The cells of each row that is neither empty nor a comment, with the row's line number."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise ValueError(f"line {reader.line_num} cannot be read: {error}") from None
+    comments = {line for line, cells in rows if cells and re.match(r"#(\s|$)", cells[0])}
+    return [(line, cells) for line, cells in rows if any(cells) and line not in comments]
+
+
+def _number(cell: str, decimal: str) -> float | None:
+    """``cell`` read with this decimal mark; NaN if it is blank, and None if it is not a number."""
+    if cell.casefold() in BLANKS:
+        return np.nan
+    grouping = r"[\s'’" + ("," if decimal == "." else ".") + "]"
+    cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    whole = rf"(\d*|[1-9]\d{{0,2}}({grouping}\d{{3}})+)"
+    if not re.fullmatch(rf"[+-]?(?=[{decimal}]?\d){whole}([{decimal}]\d*)?([eE][+-]?\d+)?", cell):
+        return None
+    return float(re.sub(grouping, "", cell).replace(decimal, "."))
+
+
+def is_number(cell: str) -> bool:
+    return cell.casefold() not in BLANKS and any(_number(cell, mark) is not None for mark in ".,")
+
+
+@dataclass(frozen=True)
+class Table:
+    names: list[str]
+    rows: list[Row]
+    delimiter: str
+
+    def __post_init__(self) -> None:
+        for line, cells in self.rows:
+            short = self.delimiter == " " and len(cells) < len(self.names)
+            if short or any(cells[len(self.names) :]):
+                raise ValueError(f"line {line} has {len(cells)} values for {len(self.names)} columns")
+            if plain(cells[0]) in SUMMARIES:
+                raise ValueError(f"line {line} is a summary ({cells[0]!r}) and not data; remove it")
+            cells.extend([""] * (len(self.names) - len(cells)))
+
+    @classmethod
+    def with_coordinates(cls, lines: Sequence[str]) -> "Table | None":
+        """The table under the first line that names an x and a y column, whatever title stands above it."""
+        for start, line in enumerate(lines[:100]):
+            for delimiter in DELIMITERS:
+                names = next((cells for _, cells in split_rows([line.lstrip("#")], delimiter)), [])
+                axes = axis_columns(names)
+                if axes["x"] and axes["y"]:
+                    body = split_rows([""] * (start + 1) + list(lines[start + 1 :]), delimiter)
+                    rows = [row for row in body if row[1] != names]
+                    # A title may mention x and y too, but no numbers stand under it.
+                    if delimiter != " " or not rows or any(map(is_number, rows[0][1])):
+                        return cls(names, rows, delimiter)
+        return None
+
+    def numbers(self, columns: Sequence[int], decimal: str | None = None) -> np.ndarray:
+        """Those columns as float64, (rows, columns), all read with the one decimal mark that fits them."""
+        cells = [(line, column, row[column]) for line, row in self.rows for column in columns]
+        usual, other = (",", ".") if self.delimiter == ";" else (".", ",")
+        marks = [decimal] if decimal else [usual, other] if any(other in c for *_, c in cells) else [usual]
+        readings = [[_number(cell, mark) for *_, cell in cells] for mark in marks]
+        fitting = [reading for reading in readings if None not in reading]
+        if not fitting:
+            line, column, cell = cells[min(readings, key=lambda reading: reading.count(None)).index(None)]
+            raise ValueError(f"line {line}: {cell[:40]!r} under {self.names[column]!r} is not a number")
+        if len(fitting) > 1:
+            line, _, cell = next(entry for entry in cells if other in entry[2])
+            raise ValueError(f"line {line}: {cell!r} may hold decimals or thousands; set decimal to '.' or ','")
+        return mark_missing(np.array(fitting[0], np.float64).reshape(len(self.rows), len(columns)))
