@@ -52,14 +52,14 @@ class Estimator(nn.Module):
 class CompactGenerator(Generator):
     """A residual decoder that adds noise and the :class:`Estimator`'s features at three levels.
 
-    With ``categorical`` it returns logits. Otherwise, with ``pull``, its last layer moves each known pixel, with its
+    With ``categorical`` it returns logits. Otherwise its last layer moves each known pixel, with its
     neighbours, a learned share of the way to its value. That share starts at zero.
     """
 
-    def __init__(self, dims: int, channels: int, shape: CompactShape, categorical: bool, pull: bool = True) -> None:
+    def __init__(self, dims: int, channels: int, shape: CompactShape, categorical: bool) -> None:
         super().__init__()
         fine, middle, coarse = shape.widths
-        self.dims, self.fold, self.categorical = dims, shape.fold, categorical
+        self.dims, self.fold = dims, shape.fold
         self.stride = 4 * shape.fold
         self.noise_split = [count * 2 ** (dims * (2 - level)) for level, count in enumerate(NOISE_CHANNELS)]
         self.noise_channels = sum(self.noise_split)
@@ -74,7 +74,7 @@ class CompactGenerator(Generator):
         self.levels = nn.ModuleList(residuals(dims, width, blocks) for _, width, blocks in levels)
         self.ups = nn.ModuleList([Up(dims, middle, fine), Up(dims, coarse, middle)])
         self.head = Up(dims, fine, channels, shape.fold, kernel=3)
-        self.pull = nn.Parameter(torch.zeros(1)) if pull and not categorical else None
+        self.pull = None if categorical else nn.Parameter(torch.zeros(1))
 
     def encode(self, y: Tensor, mask: Tensor) -> list[Tensor]:
         bumps = self.estimator.bumps(y, mask)
@@ -99,7 +99,9 @@ class CompactGenerator(Generator):
         with torch.autocast(z.device.type, enabled=False):
             # Damping the finest detail hides the blocks that the head unfolds.
             smooth = blur(sharp, 0.3 * self.fold)
-            if self.categorical:
-                return 8 * smooth.add(sharp, alpha=0.05)
+            if self.pull is None:
+                logits = 8 * smooth.add(sharp, alpha=0.05)
+                # Where training saw only a soft grey, the largest logit alone would give specks.
+                return logits if self.training else blur(logits, 0.15 * self.fold)
             image = 2 * smooth.add(sharp, alpha=0.15)
-            return image if self.pull is None else image + 8 * self.pull * spread(y - image, mask, 1.2)
+            return image + 8 * self.pull * spread(y - image, mask, 1.2)

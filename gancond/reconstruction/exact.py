@@ -36,17 +36,24 @@ def _raise_bumps(logits: Tensor, planes: Tensor, centres: Tensor, heights: Tenso
 
 
 def honour_facies(logits: Tensor, y: Tensor, mask: Tensor) -> Tensor:
-    """Raise the right facies' logit around each missed well, in place, until it wins there.
+    """Raise the right facies' logit around each well, in place, until it wins there and in a cell beside it.
 
-    The bump overshoots, so the well's neighbours turn with it; near a boundary, that moves the boundary.
-    ``y`` and ``mask`` hold one map.
+    Near a boundary, that moves the boundary past the well. ``y`` and ``mask`` hold one map.
     """
-    wells = mask[0, 0].nonzero()
-    cells = mask.flatten().nonzero()[:, 0]
-    facies = y[0].flatten(1)[:, cells].argmax(0)
+    wells, device = mask[0, 0].nonzero(), logits.device
+    axes = torch.eye(wells.shape[1], dtype=torch.long, device=device)
+    around = wells[:, None] + torch.cat([0 * axes[:1], axes, -axes])  # The well, then its neighbours.
+    inside = around.clamp_min(0).minimum(torch.tensor(logits.shape[2:], device=device) - 1)
+    cells = (inside * torch.tensor(logits.stride()[2:], device=device)).sum(2)
+    given = y[0].flatten(1)[:, cells].argmax(0)
+    facies = given[:, 0]
+    # A neighbour cannot help if it is off the grid, or is itself a well of another facies.
+    barred = (inside != around).any(2) | ((mask.flatten()[cells] > 0) & (given != facies[:, None]))
     for width in FACIES_WIDTHS:
-        at_wells = logits.flatten(2)[..., cells]
-        deficit = at_wells.amax(1) - at_wells.gather(1, facies.expand(len(logits), 1, -1))[:, 0]
+        near = logits.flatten(2)[..., cells]
+        behind = near.amax(1) - logits.flatten(1)[:, cells + facies[:, None] * logits.stride(1)]
+        easiest = behind.masked_fill(barred, torch.inf)[..., 1:].amin(2).nan_to_num(posinf=0)
+        deficit = behind[..., 0].maximum(easiest)
         sample, well = deficit.nonzero(as_tuple=True)
         if len(well) == 0:
             break

@@ -1,9 +1,10 @@
 """The parameters of chapter 2's notebooks."""
 
+import re
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from gancond.data.textures import TextureName
 from gancond.reconstruction.settings import Architecture, Count, Density, Lam, Method
@@ -24,3 +25,42 @@ class TextureParameters(Parameters):
     @classmethod
     def _image(cls, image: Any) -> str | Path:
         return image if image in get_args(TextureName) else existing_file(image)
+
+
+CellSize = Annotated[float, Field(gt=0)]
+
+
+class SubsurfaceParameters(Parameters):
+    training_image: Path | None
+    wells: Path | None
+    model: Literal["channels"] | Path | None
+    realisations: Count
+    nx: Count | None
+    ny: Count | None
+    nz: Count | None
+    origin_x: float | None
+    origin_y: float | None
+    origin_z: float | None
+    cell_x: CellSize | None
+    cell_y: CellSize | None
+    cell_z: CellSize | None
+    categorical: bool | None
+    image_variable: str | None
+    image_size: tuple[Count, Count] | tuple[Count, Count, Count] | None
+    well_variable: str | None
+    decimal: Literal[".", ","] | None
+    steps: Count | None
+
+    @field_validator("training_image", "wells", "model", mode="before")
+    @classmethod
+    def _file(cls, value: Any, info: ValidationInfo) -> Path | str | None:
+        return value if value is None or (info.field_name, value) == ("model", "channels") else existing_file(value)
+
+    @field_validator("image_size", mode="before")
+    @classmethod
+    def _size(cls, size: Any) -> Any:
+        return re.split(r"[x,\s]+", size.strip().lower()) if isinstance(size, str) else size
+
+
+class FaciesParameters(Parameters):
+    steps: Count | None

@@ -21,6 +21,8 @@ from gancond.training import pick_device
 from gancond.training.device import store_channels_last
 
 MAX_ENSEMBLE_VALUES = 2_000_000_000
+#: A model of :func:`gancond.data.channels.channel_field`: the one that ch2_subsurface trains by default.
+CHANNEL_MODEL = Path(__file__).with_name("channels.safetensors")
 
 
 class Description(Checked):
@@ -119,7 +121,7 @@ class Reconstructor:
             raise ValueError("a categorical image has one code a cell, so it takes no channel_axis")
         cells = _with_channels(image, channel_axis, "image")
         dims = cells.ndim - 1
-        chosen = choose_settings(resolve_preset(preset), dims, categorical, settings)
+        chosen = choose_settings(resolve_preset(preset), cells.shape[:-1], categorical, settings)
         if np.isnan(cells).any(-1).all():
             raise ValueError("every cell of the image is missing")
         values = Facies.of(cells) if categorical else Continuous.of(cells)

@@ -1,5 +1,6 @@
 """How a :class:`Reconstructor` is built and trained, and the presets."""
 
+import math
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -37,8 +38,8 @@ class Settings(Checked):
     """The energy score's reward for two samples that differ. 0.5 is proper; a small network needs more."""
     roughness: float = Field(0.1, ge=0)
     """For facies, the weight of a charge on speckled logits."""
-    pull: bool = True
-    """For continuous values, whether the compact generator ends by pulling known cells towards their values."""
+    likelihood: Literal["categorical", "gaussian"] = "categorical"
+    """For facies, the error at the known cells: cross-entropy, or the thesis's squared error between -1 and 1."""
     widths: tuple[Count, Count, Count] = (48, 48, 64)
     """Channels on each level of the compact generator. UNet-Res takes the first as its base width."""
     blocks: tuple[Count, Count, Count] = (2, 1, 1)
@@ -55,7 +56,7 @@ FACIES: dict[str, Any] = {
     "patch": 128,
     "batch": 2,
     "energy": 25.0,
-    "spread": 0.5,
+    "spread": 0.53,
     "widths": (24, 48, 64),
     "blocks": (1, 2, 2),
     "lr": 5e-3,
@@ -63,12 +64,14 @@ FACIES: dict[str, Any] = {
     "momentum": 0.85,
 }
 VOLUME: dict[str, Any] = {
-    "steps": 2000,
+    "steps": 2500,
     "estimate_steps": 500,
     "patch": 24,
     "batch": 2,
     "widths": (16, 24, 32),
     "blocks": (1, 1, 1),
+    "discriminator_lr": 6e-3,
+    "momentum": 0.5,
 }
 UNET_RES: dict[str, Any] = {
     "steps": 1000,
@@ -92,11 +95,15 @@ THESIS: dict[str, Any] = {
 }
 
 
-def choose_settings(preset: Preset, dims: int, categorical: bool, overrides: dict[str, Any]) -> Settings:
+def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, overrides: dict[str, Any]) -> Settings:
     """The preset's settings for this kind of image, changed by the ``overrides`` that are not None."""
+    dims = len(grid)
     given = {name: value for name, value in overrides.items() if value is not None}
     architecture = given.get("architecture", "unet_res" if preset == "thesis" else "compact")
     values = (FACIES if categorical else TEXTURE) | (VOLUME if dims == 3 else {})
+    if categorical and dims == 2:
+        # In a long run D learns a small image by heart, and G grows too sure of itself.
+        values["steps"] = min(values["steps"], max(2000, math.prod(grid) // 80))
     if architecture == "unet_res":
         if dims == 3:
             raise ParameterError("architecture 'unet_res' is 2-D only; use 'compact' for a 3-D image")

@@ -114,7 +114,10 @@ class ReconstructionTask(Task):
         terms = {"adversarial": generator_loss(self.discriminator(self.shown(fake, batch)))}
         if s.method != "cgan":  # Eq. 2.26, as a mean over the known cells.
             mask = per_sample(batch["mask"], samples)
-            misfit = self.values.misfit(output, per_sample(x, samples))
+            if isinstance(self.values, Facies) and s.likelihood == "gaussian":
+                misfit = (2 * (fake - per_sample(x, samples))).square().mean(1, keepdim=True)
+            else:
+                misfit = self.values.misfit(output, per_sample(x, samples))
             terms["known"] = s.lam * (misfit * mask).sum() / mask.sum().clamp_min(1)
         if s.method == "energy":
             terms |= self.energy_terms(output, fake, batch)

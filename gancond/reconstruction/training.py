@@ -30,7 +30,7 @@ def build_generator(dims: int, values: Values, settings: Settings) -> Generator:
     if settings.architecture == "unet_res":
         return UNetRes(values.channels, settings.widths[0])
     shape = CompactShape(4 if dims == 2 else 2, settings.widths, settings.blocks)
-    return CompactGenerator(dims, values.channels, shape, isinstance(values, Facies), settings.pull)
+    return CompactGenerator(dims, values.channels, shape, isinstance(values, Facies))
 
 
 def _build_discriminator(generator: Generator, patches: Patches, values: Values, settings: Settings) -> nn.Module:
@@ -38,8 +38,9 @@ def _build_discriminator(generator: Generator, patches: Patches, values: Values,
     if not isinstance(generator, CompactGenerator):
         return PatchGAN(channels, settings.widths[0])
     discriminator = ScaleDiscriminator(generator.dims, channels, settings.widths, generator.fold)
-    if settings.method == "pacgan":
-        # Two samples for one map can never pass for two unrelated images, so an unbounded D would always win.
+    if settings.method == "pacgan" or generator.dims == 3:
+        # Unbounded, D would always win: two samples for one map can never pass for two unrelated images,
+        # and a volume holds few enough patches to learn by heart.
         discriminator.bound()
     elif isinstance(values, Continuous):
         motifs = Patches(patches.image, [2 * generator.fold] * generator.dims)

@@ -39,7 +39,7 @@ def test_unet_res_and_patchgan_follow_tables_c9_and_c4():
 )
 def test_no_output_depends_on_an_input_beyond_the_stated_reach(build, dims):
     torch.manual_seed(0)
-    generator = build()
+    generator = build().eval()
     grid = (640, *[generator.stride] * (dims - 1))
     y = torch.randn(1, 2, *grid, requires_grad=True)
     output = generator(y, torch.ones(1, 1, *grid), torch.randn(1, *generator.noise_shape(grid)))

@@ -127,6 +127,13 @@ def test_each_method_has_its_terms(method, terms, bfloat16, monkeypatch):
         assert found == {"adversarial"} | (terms if categorical else terms - {"roughness"})
 
 
+def test_the_likelihood_changes_only_the_term_at_the_wells():
+    first, second = (
+        fit(BRICK > 120, categorical=True, likelihood=name, steps=1).history[0] for name in ("categorical", "gaussian")
+    )
+    assert [name for name in first if first[name] != second[name]] == ["generator/known"]
+
+
 def test_the_energy_score_is_lowest_at_the_true_spread():
     truth, first, second = torch.randn(3, 200_000, generator=torch.Generator().manual_seed(0))
     scores = {scale: energy_score(scale * first, scale * second, truth) for scale in (0, 0.7, 1, 1.4)}
@@ -160,8 +167,14 @@ def test_holes_are_never_trained_on():
     assert np.isfinite(fit(image, steps=20).sample(np.full((20, 20), np.nan))).all()
 
 
+def test_a_small_facies_image_trains_for_less_unless_steps_are_given():
+    small, large = (choose_settings("laptop", (side, side), True, {}).steps for side in (250, 2500))
+    assert small < large
+    assert choose_settings("laptop", (250, 250), True, {"steps": large}).steps == large
+
+
 def test_the_thesis_preset_is_the_thesis():
-    settings = choose_settings("thesis", 2, False, {})
+    settings = choose_settings("thesis", (2400, 3840), False, {})
     assert (settings.architecture, settings.method, settings.widths[0]) == ("unet_res", "pacgan", 64)
     assert settings.steps * settings.batch == 40 * 20_000
 
