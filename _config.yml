@@ -23,6 +23,8 @@ sphinx:
     autodoc_typehints: description
     autodoc_typehints_description_target: documented
     bibtex_reference_style: author_year
+    html_static_path: [book/static]
+    html_css_files: [book.css]
     myst_heading_anchors: 2
     html_theme_options:
       navbar_persistent: []

@@ -4,6 +4,9 @@ parts:
   - caption: Chapter 2. Reconstruction
     chapters:
       - file: notebooks/ch2_texture
+      - file: notebooks/ch2_subsurface
+      - file: notebooks/ch2_facies
+      - file: book/wells
   - caption: Reference
     chapters:
       - file: book/manual

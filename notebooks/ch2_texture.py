@@ -121,8 +121,10 @@ for axis, y, mask in zip(axes[1], known, masks, strict=False):
 # Together they give the thesis's eq. 2.26, where $|M|$ counts the known values:
 #
 # $$
-# \min_G \max_D \;\; \mathbb{E}_x \log D(x) + \mathbb{E}_{y, z} \Big[ \log\big(1 - D(G(y, z))\big)
-# + \frac{\lambda}{|M|} \big\| y - M \odot G(y, z) \big\|^2 \Big] .
+# \begin{aligned}
+# \min_G \max_D \;\; & \mathbb{E}_x \log D(x) + \mathbb{E}_{y, z} \log\big(1 - D(G(y, z))\big) \\
+# & + \frac{\lambda}{|M|} \, \mathbb{E}_{y, z} \big\| y - M \odot G(y, z) \big\|^2 .
+# \end{aligned}
 # $$ (texture-objective)
 #
 # So $\lambda$, the parameter `lam`, plays the part of $|M| / 2\sigma^2$: it says how far we trust the
@@ -328,8 +330,8 @@ run.finish(
 #
 # ```{solution} texture-lam
 # :class: dropdown
-# With `map`, no term ties a sample to its map any more: it is a plain GAN. Two independent images differ by
-# twice the variance, so `mse` is near 2. With `energy`, the first term of {eq}`texture-energy` still draws
-# samples towards the truth, but gives the known pixels no more weight than any others, so `mse` rises by much
+# With `map`, no term ties a sample to its map any more: it is a plain GAN. Two unrelated images differ by
+# twice the variance, so expect an `mse` of up to 2. With `energy`, the first term of {eq}`texture-energy` still draws
+# samples towards the truth, but gives the known pixels no more weight than any others, so `mse` rises, but by
 # less. [The measurements page](../book/measurements.md) has that run.
 # ```

@@ -1,0 +1,259 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: -jupytext.text_representation
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # From the thesis's GAN to exact wells
+#
+# The thesis applies [the texture method](ch2_texture.ipynb) to a map of sand channels, and about one well in
+# twenty comes out with the wrong facies (its section 2.5). A geologist cannot use a map that contradicts a
+# borehole, nor an ensemble whose members are all alike. This lesson takes on both, one change at a time,
+# and measures each change.
+#
+# Every model here has the same small generator and the same short training, on a **synthetic** channel field.
+# Short runs with one seed show large effects only. [The report notebook](ch2_subsurface.ipynb) trains the final
+# method in full.
+
+# %% tags=["parameters"]
+steps = None  # training steps for each model; None takes the preset's
+preset = None  # smoke, laptop or thesis; None takes GANCOND_PRESET, then laptop
+seed = 0
+device = None  # cpu, cuda or mps; None takes the fastest
+out_dir = None  # None makes a folder under runs/, named after the parameters
+
+# %% tags=["hide-input"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import torch
+from scipy import stats
+
+from gancond import plots
+from gancond.data.channels import channel_field
+from gancond.data.patches import constraint_maps, draw_windows
+from gancond.metrics.ensembles import ensemble_scores
+from gancond.reconstruction import Reconstructor
+from gancond.reconstruction.parameters import FaciesParameters
+from gancond.runs import Run
+
+p = FaciesParameters.from_notebook(globals())
+run = Run("ch2_facies", p)
+plots.use_style()
+print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
+
+# %% [markdown]
+# ## The test
+#
+# As in the thesis, clay is $-1$ and sand is $+1$. We cut 48 windows from a second field, keep 0.5 % of the cells
+# of each as wells, and draw two realisations for each. The scores are:
+#
+# - `wells`: the share of wells with the wrong facies, and `lone_wells`: the share that are unlike all four of
+#   their neighbours, as a pasted cell is.
+# - `patterns` and `connectivity`: distances from real windows, in 3 × 3 patterns and in how bodies join up.
+# - `brier`: the squared error of the ensemble's probabilities away from the wells.
+# - `spread`: the chance that the two realisations differ at a cell. It equals `brier` when the ensemble is as
+#   uncertain as it should be.
+
+# %%
+training, unseen = 2 * channel_field() - 1, 2 * channel_field(seed=1) - 1
+truth, reference = draw_windows(unseen, (128, 128), 48), draw_windows(unseen, (128, 128), 400, seed=1)
+known = constraint_maps(truth, 0.005)
+at_wells = ~np.isnan(known)
+
+budget = p.steps or {"smoke": 2, "laptop": 1100, "thesis": 20_000}[p.preset]
+common = {"categorical": True, "steps": budget, "patch": 64, "batch": 4, "momentum": 0.5, "progress": False}
+common |= p.model_dump(include={"preset", "seed", "device"}) | {"checkpoints": run.checkpoints}
+outputs, scores = {}, {}
+
+
+def train(**settings):
+    # PacGAN's discriminator is spectrally normalised, and needs a higher rate to keep up.
+    rate = {"discriminator_lr": 8e-3} if settings["method"] == "pacgan" else {}
+    return Reconstructor.fit(training, **(common | rate | settings))
+
+
+def draw(model, exact=False):
+    return np.stack([model.sample(y, 2, seed=index, exact=exact) for index, y in enumerate(known)])
+
+
+def measure(**ensembles):
+    """Score each ensemble, and show its first case with a cross on every missed well."""
+    for name, pairs in ensembles.items():
+        outputs[name] = pairs
+        scores[name] = ensemble_scores(truth > 0, known, pairs > 0, reference > 0, count=2)
+    sand = {name: [truth[0] > 0, *(pairs[0] > 0), truth[1] > 0, *(pairs[1] > 0)] for name, pairs in ensembles.items()}
+    titles = ["truth", "realisation 1", "realisation 2"] * 2
+    _, axes = plots.image_grid(sand, titles, origin="lower", **plots.Maps((0, 1)).scale)
+    for row, images in zip(axes, sand.values(), strict=True):
+        for column, (axis, image) in enumerate(zip(row, images, strict=True)):
+            plots.mark(axis, at_wells[column // 3] & (image != (truth[column // 3] > 0)), "white", "x", size=24)
+    return pd.DataFrame(scores).T.round(4)
+
+
+# %% [markdown]
+# ## The thesis's three methods
+#
+# CGAN shows the wells to the discriminator and hopes. MAP adds the squared error at the wells, as in
+# {eq}`texture-objective`. PacGAN shows the discriminator two realisations at once. All three draw grey
+# levels between $-1$ and $1$, which we cut at zero. White crosses are missed wells.
+
+# %% mystnb={"image": {"alt": "Two true fields and two realisations of each from CGAN, MAP and PacGAN."}}
+models = {method: train(method=method, likelihood="gaussian") for method in ("cgan", "map", "pacgan")}
+measure(**{method: draw(model) for method, model in models.items()})
+
+# %% [markdown]
+# The $\lambda$ term does what the thesis claims: MAP misses about a tenth as many wells as CGAN. But both
+# ignore their noise, so each pair of realisations is one map drawn twice, and a confident wrong map earns a poor
+# Brier score. PacGAN overcorrects. Its realisations differ almost as much as if there were no wells, and it misses
+# about one well in ten.
+#
+# ## A likelihood that suits facies
+#
+# The squared error came from assuming Gaussian misses, {eq}`texture-likelihood`. The thesis's figure 2.11 checks
+# that assumption, and so do we. It proposes a mixture: a Gaussian for the hits, and an exponential at each of
+# $\pm 2$ for the misses.
+
+# %% mystnb={"image": {"alt": "A histogram of errors at the wells, with a Gaussian and a mixture fitted to it."}}
+generator = models["pacgan"].generator.cpu()
+y = torch.tensor(np.stack([known == -1, known == 1], 1), dtype=torch.float32)
+z = torch.randn(len(y), *generator.noise_shape(y.shape[2:]), generator=torch.Generator().manual_seed(p.seed))
+with torch.no_grad():
+    grey = 2 * generator(y, y.sum(1, keepdim=True), z).softmax(1)[:, 1].numpy() - 1
+errors = (grey - truth)[at_wells]
+missed = np.abs(errors) > 1
+share, tail = missed.mean(), np.mean(2 - np.abs(errors[missed])) if missed.any() else 1
+
+
+def gaussian(e):
+    return stats.norm.pdf(e, errors.mean(), errors.std())
+
+
+def mixture(e):
+    hits = stats.norm.pdf(e, 0, np.sqrt(np.mean(errors[~missed] ** 2)))
+    return (1 - share) * hits + share / 2 * stats.expon.pdf(2 - np.abs(e), scale=tail)
+
+
+_, axis = plt.subplots(figsize=(6, 3))
+axis.hist(errors, np.linspace(-2, 2, 42), density=True, color=plots.SKY, label="errors")
+line = np.linspace(-2, 2, 401)
+for density, style in ((gaussian, "--"), (mixture, "-")):
+    label = f"{density.__name__}: mean log-likelihood {np.log(density(errors)).mean():.2f}"
+    axis.plot(line, density(line), style, color="black", label=label)
+axis.set(yscale="log", ylim=(1e-3, 200), xlabel="output minus well", ylabel="density")
+_ = axis.legend(fontsize=8, loc="upper left")
+
+# %% [markdown]
+# The errors of the PacGAN model pile up at 0 and at $\pm 2$, as in the thesis, and the mixture fits them far
+# better than the Gaussian does.
+#
+# Take the mixture to its limit, and an error has only two states, hit and miss. So let the generator give a
+# *logit* $\ell_k$ for each facies $k$ at each cell. The likelihood of a well with facies $y$ is then categorical:
+#
+# $$
+# -\log p(y \mid G) = -\ell_y + \log \sum_k e^{\ell_k} .
+# $$ (facies-likelihood)
+#
+# This is the cross-entropy. It keeps pulling on a well however badly it is missed, where a squared error on a
+# saturated output has no gradient left, and it serves any number of facies.
+
+# %% mystnb={"image": {"alt": "Realisations from PacGAN with the categorical likelihood."}}
+measure(categorical=draw(train(method="pacgan")))
+
+# %% [markdown]
+# On its own it changes little: the scores are about those of PacGAN before. The misses came from packing,
+# which pulls against the wells, and not from the likelihood. We keep the logits, because the next two steps use them.
+#
+# ## Asking for the right spread
+#
+# PacGAN punishes twins, but does not say *how much* two realisations should differ. The wells decide that: not
+# at all beside a well, and freely far from any. We can learn it without an adversary. A first network, the
+# *estimator*, is trained by plain regression to give the probability $\hat p$ of each facies at every cell, and is
+# then frozen. The generator reads its features, and the discriminator sees $\hat p$ beside each image. For two
+# realisations $f$ and $f'$ of the same wells, the generator also minimises
+#
+# $$
+# \mathbb{E} \, \| f - \hat p \|^2 - \tfrac12 \, \mathbb{E} \, \| f - f' \|^2 = \| \mathbb{E} f - \hat p \|^2 .
+# $$ (facies-energy)
+#
+# On facies maps this is the energy score {eq}`texture-energy`, with $\hat p$ standing in for the true patch,
+# which takes much of the noise out of its gradient. It says that the ensemble's mean must be $\hat p$. Since the
+# discriminator insists on sharp maps, the only way to average to a probability is to vary.
+
+# %% mystnb={"image": {"alt": "Realisations from the energy method."}}
+final = train(method="energy", estimate_steps=budget)
+measure(energy=draw(final))
+
+# %% [markdown]
+# This has the best Brier score so far, with a quarter of PacGAN's misses. After so short a run the spread is
+# still only half of what it should be, and the channels are more ragged than MAP's.
+#
+# ## Exact wells
+#
+# The last misses could be overwritten, but that leaves specks of sand in clay, which carry no flow. Instead we add
+# a Gaussian bump to the logit of the right facies around each missed well, a little higher than is needed to
+# win. Most misses lie just across a boundary, where logits are close, so the bump moves the boundary past the well.
+
+# %% mystnb={"image": {"alt": "The same realisations with the missed wells pasted in, and with boundaries moved."}}
+measure(pasted=np.where(at_wells[:, None], known[:, None], outputs["energy"]), exact=draw(final, exact=True))
+
+# %% [markdown]
+# Both ways meet every well. Pasting leaves about half of the mended wells as lone cells; the bump leaves next to
+# none, and hardly moves the other scores. This last row is what `Reconstructor` does by default.
+#
+# ## Against DeeSse
+#
+# Geologists usually draw such maps with a multiple-point simulator, such as DeeSse, which copies from the training
+# image one cell at a time. Here is the fully trained method beside it, on real training images.
+# [The measurements page](../book/measurements.md) gives the protocol and the timings.
+#
+# ```{csv-table}
+# :file: ../book/tables/subsurface.csv
+# :header-rows: 1
+# ```
+#
+# Both honour every well. On the three 2-D images the network's patterns and connectivity are closer to the real
+# ones, and it leaves fewer lone wells. DeeSse predicts single cells better on `channels`, where our ensemble is
+# still too sure of itself: its `spread` is well under its `brier`.
+
+# %% tags=["hide-input"]
+assert scores["exact"]["wells"] == scores["pasted"]["wells"] == 0
+assert scores["exact"]["lone_wells"] <= scores["pasted"]["lone_wells"]
+if (p.preset, p.steps) == ("laptop", None):
+    assert scores["map"]["wells"] < scores["cgan"]["wells"]
+    assert scores["map"]["spread"] < scores["pacgan"]["spread"]
+    assert scores["energy"]["brier"] < min(scores[name]["brier"] for name in ("cgan", "map", "pacgan", "categorical"))
+run.finish(scores)
+
+# %% [markdown]
+# ## Exercises
+#
+# ```{exercise}
+# :label: facies-identity
+# Prove {eq}`facies-energy` for independent $f$ and $f'$ with one distribution.
+# ```
+#
+# ```{solution} facies-identity
+# :class: dropdown
+# Let $V = \mathbb{E} \| f - \mathbb{E} f \|^2$. The first term is $\| \mathbb{E} f - \hat p \|^2 + V$. By
+# independence, $\mathbb{E} \| f - f' \|^2 = 2V$, so the variance cancels.
+# ```
+#
+# ```{exercise}
+# :label: facies-calibration
+# A cell is sand with probability $p$, and a simulator makes it sand with the same probability. Show that
+# `spread` equals `brier` there. What are they for a simulator that always draws the likelier facies?
+# ```
+#
+# ```{solution} facies-calibration
+# :class: dropdown
+# Two draws differ with probability $2p(1 - p)$. Summed over both facies, the expected squared error of the
+# forecast is $2 [p (1 - p)^2 + (1 - p) p^2] = 2p(1 - p)$ too. Always drawing the likelier facies gives no spread,
+# and a Brier score of $2 \min(p, 1 - p)$, which is up to twice as large.
+# ```
