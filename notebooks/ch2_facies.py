@@ -70,6 +70,7 @@ at_wells = ~np.isnan(known)
 budget = p.steps or {"smoke": 2, "laptop": 1100, "thesis": 20_000}[p.preset]
 common = {"categorical": True, "steps": budget, "patch": 64, "batch": 4, "momentum": 0.5, "progress": False}
 common |= p.model_dump(include={"preset", "seed", "device"}) | {"checkpoints": run.checkpoints}
+common |= {"architecture": "compact"}
 outputs, scores = {}, {}
 
 
@@ -191,8 +192,8 @@ final = train(method="energy", estimate_steps=budget)
 measure(energy=draw(final))
 
 # %% [markdown]
-# This has the best Brier score so far, with a quarter of PacGAN's misses. After so short a run the spread is
-# still only half of what it should be, and the channels are more ragged than MAP's.
+# This has the best Brier score so far, with a third of PacGAN's misses. After so short a run the spread is
+# still little over half of what it should be, and the channels are more ragged than MAP's.
 #
 # ## Exact wells
 #
@@ -218,9 +219,9 @@ measure(pasted=np.where(at_wells[:, None], known[:, None], outputs["energy"]), e
 # :header-rows: 1
 # ```
 #
-# Both honour every well. On the three 2-D images the network's patterns and connectivity are closer to the real
-# ones, and it leaves fewer lone wells. DeeSse predicts single cells better on `channels`, where our ensemble is
-# still too sure of itself: its `spread` is well under its `brier`.
+# Both honour every well. On each image the network's patterns and connectivity are closer to the real ones.
+# DeeSse has the better Brier score on all but `lena`, and our `spread` is always under our `brier`: the ensemble is
+# still somewhat too sure of itself, most of all in 3-D.
 
 # %% tags=["hide-input"]
 assert scores["exact"]["wells"] == scores["pasted"]["wells"] == 0

@@ -11,6 +11,8 @@ from gancond.nets.generator import Generator, per_sample
 
 Triple = tuple[int, int, int]
 NOISE_CHANNELS = (4, 8, 8)
+# Trained facies ensembles vary too little. Louder noise gives some spread back; more than this spoils the patterns.
+FACIES_NOISE_GAIN = 1.1
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,8 @@ class CompactGenerator(Generator):
 
     def decode(self, context: list[Tensor], z: Tensor) -> Tensor:
         *features, _, y, mask = (per_sample(part, len(z)) for part in context)
-        noises = z.split(self.noise_split, 1)
+        gain = FACIES_NOISE_GAIN if self.pull is None and not self.training else 1
+        noises = (gain * z).split(self.noise_split, 1)
         x = features[2]
         for level in (2, 1, 0):
             if level < 2:

@@ -99,7 +99,7 @@ def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, ov
     """The preset's settings for this kind of image, changed by the ``overrides`` that are not None."""
     dims = len(grid)
     given = {name: value for name, value in overrides.items() if value is not None}
-    architecture = given.get("architecture", "unet_res" if preset == "thesis" else "compact")
+    architecture = given.get("architecture", "unet_res" if (preset, dims) == ("thesis", 2) else "compact")
     values = (FACIES if categorical else TEXTURE) | (VOLUME if dims == 3 else {})
     if categorical and dims == 2:
         # In a long run D learns a small image by heart, and G grows too sure of itself.

@@ -177,6 +177,7 @@ def test_the_thesis_preset_is_the_thesis():
     settings = choose_settings("thesis", (2400, 3840), False, {})
     assert (settings.architecture, settings.method, settings.widths[0]) == ("unet_res", "pacgan", 64)
     assert settings.steps * settings.batch == 40 * 20_000
+    assert choose_settings("thesis", (30, 60, 50), True, {}).architecture == "compact"
 
 
 @pytest.mark.parametrize(
