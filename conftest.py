@@ -10,7 +10,7 @@ os.environ["GANCOND_PRESET"] = "smoke"
 
 
 def pytest_sessionstart(session):
-    """Clear the last session's notebook runs, which would otherwise be resumed instead of trained."""
+    """Clear earlier smoke runs of the notebooks, which would otherwise be resumed instead of trained."""
 
     for record in Path(__file__).parent.glob("notebooks/runs/*/run.json"):
         if json.loads(record.read_text())["preset"] == "smoke":
