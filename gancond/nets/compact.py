@@ -89,7 +89,7 @@ class CompactGenerator(Generator):
         return interpolate(context[3], scale_factor=self.fold, mode=mode).contiguous()
 
     def decode(self, context: list[Tensor], z: Tensor) -> Tensor:
-        *features, _, y, mask = (per_sample(part, len(z)) for part in context)
+        features = [per_sample(part, len(z)) for part in context[:3]]
         gain = FACIES_NOISE_GAIN if self.pull is None and not self.training else 1
         noises = (gain * z).split(self.noise_split, 1)
         x = features[2]
@@ -106,5 +106,6 @@ class CompactGenerator(Generator):
                 logits = 8 * smooth.add(sharp, alpha=0.05)
                 # Where training saw only a soft grey, the largest logit alone would give specks.
                 return logits if self.training else blur(logits, 0.15 * self.fold)
+            y, mask = (per_sample(part, len(z)) for part in context[4:])
             image = 2 * smooth.add(sharp, alpha=0.15)
             return image + 8 * self.pull * spread(y - image, mask, 1.2)

@@ -111,7 +111,7 @@ def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, ov
     elif preset == "thesis":
         values |= {"steps": 10 * values["steps"], "batch": 4 * values["batch"]}
     if preset == "smoke":
-        values |= {"steps": 4, "estimate_steps": min(2, values.get("estimate_steps", 0)), "widths": (8, 8, 8)}
+        values |= {"steps": 4, "estimate_steps": min(2, values["estimate_steps"]), "widths": (8, 8, 8)}
     if given.get("method", "energy") != "energy":
         values |= {"estimate_steps": 0}
     settings = Settings.checked(values | {"architecture": architecture} | given)

@@ -17,6 +17,7 @@ from gancond.reconstruction.values import Facies, Values
 from gancond.training import Batch, Phase, Task
 
 SHIFTS = 8
+Validation = Callable[[Generator], dict[str, float]]
 
 
 def energy_score(first: Tensor, second: Tensor, truth: Tensor, spread: float = 0.5, power: int = 1) -> Tensor:
@@ -65,7 +66,7 @@ class ReconstructionTask(Task):
         patches: Patches,
         values: Values,
         settings: Settings,
-        validation: Callable[[Generator], dict[str, float]] | None = None,
+        validation: Validation | None = None,
     ) -> None:
         super().__init__()
         self.generator, self.discriminator, self.patches = generator, discriminator, patches

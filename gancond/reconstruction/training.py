@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -18,12 +17,11 @@ from gancond.nets.generator import Generator
 from gancond.nets.unet_res import UNetRes
 from gancond.reconstruction.sampling import draw
 from gancond.reconstruction.settings import Settings
-from gancond.reconstruction.tasks import EstimateTask, ReconstructionTask
+from gancond.reconstruction.tasks import EstimateTask, ReconstructionTask, Validation
 from gancond.reconstruction.values import Continuous, Facies, Values
 from gancond.training import fit
 
 ESTIMATOR_PASSES = 250
-Validation = Callable[[Generator], dict[str, float]]
 
 
 def build_generator(dims: int, values: Values, settings: Settings) -> Generator:
