@@ -185,7 +185,8 @@ measure(categorical=draw(train(method="pacgan")))
 #
 # On facies maps this is the energy score {eq}`texture-energy`, with $\hat p$ standing in for the true patch,
 # which takes much of the noise out of its gradient. It says that the ensemble's mean must be $\hat p$. Since the
-# discriminator insists on sharp maps, the only way to average to a probability is to vary.
+# discriminator insists on sharp maps, the only way to average to a probability is to vary. A small network
+# still varies too little, so the package uses 0.53 in place of the half, and a tenth more noise when sampling.
 
 # %% mystnb={"image": {"alt": "Realisations from the energy method."}}
 final = train(method="energy", estimate_steps=budget)

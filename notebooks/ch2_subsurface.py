@@ -209,7 +209,7 @@ if compare:
 # `best match` checks for **copying**. For small windows, it is the median share of cells that agree with the
 # most similar place in the training image; 1 means copied. The second row scores real windows in the same way,
 # with their own place barred, and shows what chance alone gives. Its
-# distances are lower than any ensemble's can be, because its windows come from all over the image, while
+# distances will usually be lower than an ensemble's, because its windows come from all over the image, while
 # realisations all share one set of wells.
 
 # %% tags=["hide-input"]
