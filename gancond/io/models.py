@@ -1,16 +1,22 @@
 """Model files: safetensors weights with a JSON description, and no pickle."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import torch
+from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import Tensor
+from torch import Tensor, nn
 
 from gancond.io.atomic import atomic_path
+from gancond.training.device import pick_device, store_channels_last
 
 FORMAT_VERSION = 1
+Described = TypeVar("Described", bound=BaseModel)
+Network = TypeVar("Network", bound=nn.Module)
 
 
 def write_model(path: str | Path, kind: str, description: dict[str, Any], weights: dict[str, Tensor]) -> None:
@@ -35,3 +41,19 @@ def read_model(path: str | Path, kind: str) -> tuple[dict[str, Any], dict[str, T
     if found != kind:
         raise ValueError(f"{path} holds a {found}, not a {kind}")
     return description, weights
+
+
+def load_model(
+    path: str | Path, kind: str, schema: type[Described], build: Callable[[Described], Network], device: str | None
+) -> tuple[Network, Described]:
+    """Check a file's description against ``schema``, ``build`` its network, and give that the file's weights."""
+    fields, weights = read_model(path, kind)
+    try:
+        described = schema.model_validate(fields)
+        with torch.device("meta"):
+            network = build(described)
+        network.load_state_dict(weights, assign=True)
+    except (ValueError, RuntimeError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    store_channels_last(network.to(pick_device(device)))
+    return network, described
