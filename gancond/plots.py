@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize
+from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.typing import ColorType
@@ -144,3 +144,27 @@ class Maps:
             middles = np.convolve(self.scale["norm"].boundaries, [0.5, 0.5], "valid").tolist()
             bar.set_ticks(middles, labels=[f"{code:g}" for code in self.codes])
             bar.set_label("facies")
+
+
+def mosaic(images: np.ndarray, columns: int) -> np.ndarray:
+    """Lay (n, H, W, channels) side by side as one picture, ``columns`` to a row."""
+    rows = [
+        np.concatenate(list(images[first : first + columns]), 1)
+        for first in range(0, len(images) - columns + 1, columns)
+    ]
+    picture = np.concatenate(rows)
+    return picture[..., 0] if picture.shape[-1] == 1 else picture
+
+
+def image_rows(rows: Mapping[str, np.ndarray], columns: int = 16) -> Figure:
+    """Small images, (n, H, W, channels) from 0 to 255, in a labelled strip for each entry. NaN is blue."""
+    pictures = {label: mosaic(images, min(columns, len(images))) for label, images in rows.items()}
+    heights = [picture.shape[0] / picture.shape[1] for picture in pictures.values()]
+    size = (WIDTH, 0.84 * WIDTH * sum(heights) + 0.1 * len(heights))
+    figure, axes = plt.subplots(len(heights), figsize=size, squeeze=False, height_ratios=heights)
+    for axis, (label, picture) in zip(axes[:, 0], pictures.items(), strict=True):
+        rgb = picture.reshape(*picture.shape[:2], -1) / 255 * np.ones(3)
+        axis.imshow(np.where(np.isnan(rgb), to_rgb(BLUE), rgb.clip(0, 1)))
+        axis.set(xticks=[], yticks=[], frame_on=False)
+        axis.set_ylabel(label, rotation=0, ha="right", va="center", fontsize=9)
+    return figure

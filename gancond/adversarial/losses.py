@@ -16,3 +16,8 @@ def discriminator_loss(real: Sequence[Tensor], fake: Sequence[Tensor]) -> Tensor
 def generator_loss(fake: Sequence[Tensor]) -> Tensor:
     r""":math:`-\log D(G(z))`, the non-saturating loss: it keeps its gradient when D is winning."""
     return torch.stack([softplus(-f).mean() for f in fake]).mean()
+
+
+def least_squares_loss(scores: Sequence[Tensor], target: float) -> Tensor:
+    r""":math:`(D - t)^2`, averaged over patches and scales. LSGAN's target is 1 for real and 0 for generated."""
+    return torch.stack([(score - target).square().mean() for score in scores]).mean()

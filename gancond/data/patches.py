@@ -1,4 +1,4 @@
-"""Random windows of one large image, in any number of dimensions."""
+"""Random windows of one large image, in any number of dimensions, or random images of a set."""
 
 from collections.abc import Sequence
 
@@ -59,6 +59,20 @@ class Patches(nn.Module):
             corner.insert(0, flat % positions)
             flat = flat // positions
         return windows.movedim(0, len(self.shape))[tuple(corner)]
+
+
+class WholeImages(nn.Module):
+    """Draw from a set of ``images``, (n, channels, *grid) uint8, and scale them to run from -1 to 1."""
+
+    images: Tensor
+
+    def __init__(self, images: Tensor) -> None:
+        super().__init__()
+        self.shape = tuple(images.shape[2:])
+        self.register_buffer("images", images, persistent=False)
+
+    def forward(self, count: int, rng: torch.Generator) -> Tensor:
+        return self.images[torch.randint(len(self.images), (count,), generator=rng, device=rng.device)] / 127.5 - 1
 
 
 def draw_windows(image: np.ndarray, shape: Sequence[int], count: int, seed: int = 0) -> np.ndarray:

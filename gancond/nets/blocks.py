@@ -5,12 +5,26 @@ from functools import lru_cache
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.parametrizations import spectral_norm
 
 
 def conv(dims: int, inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Conv2d | nn.Conv3d:
     """A convolution that divides each side by exactly ``stride``."""
     layer = nn.Conv2d if dims == 2 else nn.Conv3d
     return layer(inputs, outputs, kernel, stride, padding=(kernel - stride + 1) // 2)
+
+
+def doubling(inputs: int, outputs: int, kernel: int = 3) -> nn.ConvTranspose2d:
+    """A 2-D transposed convolution that multiplies each side by exactly 2."""
+    return nn.ConvTranspose2d(inputs, outputs, kernel, 2, padding=(kernel - 1) // 2, output_padding=kernel % 2)
+
+
+def bound(network: nn.Module) -> nn.Module:
+    """Limit how steep ``network`` can be, in place, by spectral normalisation of each layer."""
+    for layer in list(network.modules()):
+        if isinstance(layer, nn.Linear | nn.Conv2d | nn.Conv3d):
+            spectral_norm(layer)
+    return network
 
 
 def channels_last(x: Tensor) -> Tensor:

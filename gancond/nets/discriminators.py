@@ -1,27 +1,41 @@
 """Discriminators. Each returns a list of logit maps, one logit for each patch that it judges."""
 
+import math
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu, normalize
-from torch.nn.utils.parametrizations import spectral_norm
 
 from gancond.nets.blocks import channels_last, conv
+from gancond.nets.small import ImageReader
 
 
 class PatchGAN(nn.Module):
-    """Table C.4 of the thesis, with the output layer that the table leaves out. ``width`` 64 is the table's."""
+    """Table C.4 of the thesis, with the output layer that the table leaves out. ``width`` 64 is the table's.
 
-    def __init__(self, channels: int, width: int = 64) -> None:
+    Given the images' ``size``, it ends in one dense logit, as in tables C.1 to C.3, which have 2, 3 and 4 ``levels``.
+    """
+
+    def __init__(self, channels: int, width: int = 64, levels: int = 4, size: Sequence[int] | None = None) -> None:
         super().__init__()
-        widths = [channels, width, 2 * width, 4 * width, 8 * width]
+        widths = [channels, *(width * 2**level for level in range(levels))]
         self.layers = nn.ModuleList(conv(2, a, b, 3, 2) for a, b in zip(widths, widths[1:], strict=False))
-        self.head = conv(2, widths[-1], 1)
+        self.head: nn.Module = conv(2, widths[-1], 1)
+        if size is not None:
+            cells = math.prod(-(-side // 2**levels) for side in size)
+            self.head = nn.Sequential(nn.Flatten(), nn.Linear(widths[-1] * cells, 1))
 
     def forward(self, x: Tensor) -> list[Tensor]:
         x = channels_last(x)
         for layer in self.layers:
             x = leaky_relu(layer(x), 0.2)
         return [self.head(x).float()]
+
+
+class SetDiscriminator(ImageReader):
+    def forward(self, x: Tensor) -> list[Tensor]:  # type: ignore[override]
+        return [super().forward(x)]
 
 
 class ScaleDiscriminator(nn.Module):
@@ -36,12 +50,6 @@ class ScaleDiscriminator(nn.Module):
         )
         self.heads = nn.ModuleList(conv(dims, width, 1, 1) for width in widths)
         self.activation = nn.LeakyReLU(0.2)
-
-    def bound(self) -> None:
-        """Limit how steep the discriminator can be, by spectral normalisation."""
-        for layer in list(self.modules()):
-            if isinstance(layer, nn.Conv2d | nn.Conv3d):
-                spectral_norm(layer)
 
     @torch.no_grad()
     def start_from(self, patches: Tensor) -> None:

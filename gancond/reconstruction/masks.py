@@ -19,3 +19,8 @@ def random_masks(count: int, grid: tuple[int, ...], density: float, rng: torch.G
     share = torch.where(uniform(*once) < 0.04, 10 * share, share)
     boreholes = uniform(*once) < (0.5 if len(grid) == 3 else 0.04)
     return torch.where(boreholes, uniform(1, *grid[1:]) < 3 * share, uniform(*grid) < share).float()
+
+
+def random_pixels(images: Tensor, density: float, rng: torch.Generator) -> Tensor:
+    """Masks for ``images`` that keep each pixel with probability ``density``."""
+    return (torch.rand(images[:, :1].shape, generator=rng, device=rng.device) < density).float()

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from gancond.data.image_sets import SetName
 from gancond.data.textures import TextureName
-from gancond.reconstruction.settings import Architecture, Count, Density, Lam, Method
-from gancond.runs import Parameters
-from gancond.runs.parameters import existing_file
+from gancond.reconstruction.settings import Architecture, Density, Lam, Method
+from gancond.runs import Count, Parameters
+from gancond.runs.parameters import existing_file, existing_folder
 
 
 class TextureParameters(Parameters):
@@ -64,3 +65,33 @@ class SubsurfaceParameters(Parameters):
 
 class FaciesParameters(Parameters):
     steps: Count | None
+
+
+class _SetParameters(Parameters):
+    dataset: SetName | Path
+    density: Density
+    steps: Count | None
+
+    @field_validator("dataset", mode="before")
+    @classmethod
+    def _dataset(cls, name: Any) -> str | Path:
+        if name in get_args(SetName):
+            return name
+        return existing_file(name) if str(name).endswith(".npz") else existing_folder(name)
+
+
+class ImagesParameters(_SetParameters):
+    lam: Lam | None
+    method: Method | None
+    architecture: Architecture | None
+    extractor: Literal["classifier", "inception"]
+    side: int = Field(ge=8, le=256, multiple_of=4)
+
+
+class RivalsParameters(_SetParameters):
+    pass
+
+
+class ArchitecturesParameters(Parameters):
+    steps: Count | None
+    seeds: int = Field(gt=0, le=20)

@@ -5,20 +5,21 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 from pydantic import Field
 
 from gancond.io.images import MAX_CELLS
-from gancond.io.models import read_model, write_model
+from gancond.io.models import load_model, write_model
+from gancond.metrics.extractors import Extractor
 from gancond.nets.generator import Generator
-from gancond.reconstruction.sampling import draw
-from gancond.reconstruction.settings import Settings, choose_settings
+from gancond.reconstruction.protocol import Trial
+from gancond.reconstruction.sampling import draw, draw_each
+from gancond.reconstruction.set_training import as_set, train_on_set
+from gancond.reconstruction.settings import Settings, choose_set_settings, choose_settings
 from gancond.reconstruction.training import build_generator, train
 from gancond.reconstruction.values import Continuous, Facies, Values
 from gancond.runs import Checked, resolve_preset
 from gancond.training import pick_device
-from gancond.training.device import store_channels_last
 
 MAX_ENSEMBLE_VALUES = 2_000_000_000
 #: A model of :func:`gancond.data.channels.channel_field`: the one that ch2_subsurface trains by default.
@@ -33,6 +34,7 @@ class Description(Checked):
     values: Values = Field(discriminator="kind")
     settings: Settings
     history: list[dict[str, float]]
+    size: tuple[int, int] | None = None  #: Of the images, for a model of a set.
 
 
 def check_ensemble_size(n: int, values_each: int) -> None:
@@ -137,6 +139,48 @@ class Reconstructor:
         fields = {"dims": dims, "channel_axis": channel_axis, "values": values, "settings": chosen}
         return cls(generator, Description.checked(fields | {"history": history}))
 
+    @classmethod
+    def fit_set(
+        cls,
+        images: ArrayLike,
+        *,
+        validation: ArrayLike | None = None,
+        extractor: Extractor | None = None,
+        preset: str | None = None,
+        seed: int = 0,
+        device: str | None = None,
+        checkpoints: str | Path | None = None,
+        progress: bool = True,
+        **settings: Any,
+    ) -> Self:
+        """Learn from many small images of one size, by the protocol of the thesis's section 2.4.2.
+
+        Args:
+            images: (n, H, W) or (n, H, W, channels) uint8, as :func:`~gancond.data.image_sets.load_images` gives.
+            validation: Other such images, on which the best epoch is chosen. Without them, the last is kept.
+            extractor: What the validation's Fréchet distance compares.
+
+        The other arguments are those of :meth:`fit`.
+        """
+        stack = as_set(images, "images")
+        chosen = choose_set_settings(resolve_preset(preset), stack.shape[1:], settings)
+        if (validation is None) != (extractor is None):
+            raise ValueError("validation and extractor go together")
+        trial = Trial.of(as_set(validation, "validation"), chosen.density, extractor) if extractor else None
+        folder = None if checkpoints is None else Path(checkpoints)
+        values = Continuous(mean=(127.5,) * stack.shape[-1], deviation=127.5, low=0, high=255)
+        generator, history = train_on_set(stack, values, chosen, trial, folder, seed, device=device, progress=progress)
+        fields = {"dims": 2, "channel_axis": -1 if np.ndim(images) == 4 else None, "size": stack.shape[1:3]}
+        return cls(generator, Description.checked(fields | {"values": values, "settings": chosen, "history": history}))
+
+    def sample_each(self, known: np.ndarray, n: int = 1, seed: int = 0) -> np.ndarray:
+        """For a model of a set: the network's own output for a stack of maps, shaped ``(maps, n, *map.shape)``."""
+        values, size = self.description.values, self.description.size
+        if size is None or not isinstance(values, Continuous) or known.shape[1:3] != size or n < 1:
+            raise ValueError(f"sample_each needs a model from fit_set, n of at least 1, and maps of its size, {size}")
+        maps = known.astype(np.float32).reshape(len(known), *size, values.channels)
+        return draw_each(self.generator, values, maps, n, seed).reshape(len(known), n, *known.shape[1:])
+
     def sample(self, known: ArrayLike, n: int = 1, seed: int = 0, exact: bool = True) -> np.ndarray:
         """Draw ``n`` realisations, shaped ``(n, *known.shape)``, in the training image's units.
 
@@ -152,6 +196,8 @@ class Reconstructor:
         if (cells.ndim - 1, cells.shape[-1]) != (described.dims, channels):
             colours = f" with {channels} channels" if described.channel_axis is not None else ""
             raise ValueError(f"known has shape {np.shape(known)}; this model takes {described.dims}-D grids{colours}")
+        if described.size not in (None, cells.shape[:-1]):
+            raise ValueError(f"known has shape {np.shape(known)}; this model learned from images of {described.size}")
         if channels > 1 and (np.isnan(cells).any(-1) != np.isnan(cells).all(-1)).any():
             raise ValueError("a known pixel needs all of its channels, and an unknown one NaN in all")
         if n < 1 or seed < 0:
@@ -169,13 +215,12 @@ class Reconstructor:
     @classmethod
     def load(cls, path: str | Path, device: str | None = None) -> Self:
         """Open a file that :meth:`save` wrote. Nothing in the file is run."""
-        fields, weights = read_model(path, "Reconstructor")
-        try:
-            described = Description.checked(fields)
-            with torch.device("meta"):
-                generator = build_generator(described.dims, described.values, described.settings)
-            generator.load_state_dict(weights, assign=True)
-        except (ValueError, RuntimeError) as error:
-            raise ValueError(f"{path} is damaged: {error}") from None
-        store_channels_last(generator.to(pick_device(device)))
-        return cls(generator, described)
+        return cls(
+            *load_model(
+                path,
+                "Reconstructor",
+                Description,
+                lambda d: build_generator(d.dims, d.values, d.settings, d.size),
+                device,
+            )
+        )

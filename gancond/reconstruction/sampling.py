@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 
 from gancond.nets.generator import Generator
 from gancond.reconstruction.exact import REACH
-from gancond.reconstruction.values import Values
+from gancond.reconstruction.values import Continuous, Values
 
 Region = tuple[slice, ...]
 BATCH_CELLS = 110_000
@@ -78,3 +78,19 @@ def draw(generator: Generator, values: Values, known: np.ndarray, n: int, seed: 
             decoded = values.decode(output[(slice(n - first), slice(None), *kept)], known[core], exact)
             ensemble[(slice(first, first + batch), *core)] = decoded
     return ensemble
+
+
+@torch.inference_mode()
+def draw_each(generator: Generator, values: Continuous, known: np.ndarray, n: int, seed: int = 0) -> np.ndarray:
+    """The network's own output for many small maps at once: (maps, H, W, channels) to (maps, n, H, W, channels)."""
+    device, samples = next(generator.parameters()).device, []
+    noise = np.random.default_rng(seed).standard_normal(
+        (n, len(known), *generator.noise_shape(known.shape[1:3])), np.float32
+    )
+    step = max(1, BATCH_CELLS // (n * known[0, ..., 0].size))
+    for first in range(0, len(known), step):
+        maps, z = known[first : first + step], torch.from_numpy(noise[:, first : first + step]).flatten(0, 1)
+        y = values.encode(maps).transpose(0, 1).to(device)
+        output = generator(y.nan_to_num(), y[:, :1].isfinite().float(), z.to(device))
+        samples.append(values.decode(output, np.tile(maps, (n, 1, 1, 1)), exact=False).reshape(n, *maps.shape))
+    return np.concatenate(samples, 1).swapaxes(0, 1)

@@ -5,22 +5,22 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from gancond.runs import Checked, ParameterError, Preset
+from gancond.runs import Checked, Count, ParameterError, Preset
 
-Method = Literal["cgan", "map", "pacgan", "energy"]
-Architecture = Literal["compact", "unet_res"]
+Method = Literal["cgan", "cgan_pac", "map", "pacgan", "energy"]
+Architecture = Literal["compact", "dcgan", "unet_res_cifar", "up_dil", "up_encdec", "unet", "res", "unet_res"]
 Lam = Annotated[float, Field(ge=0)]
 Density = Annotated[float, Field(gt=0, le=0.25)]
-Count = Annotated[int, Field(gt=0)]
 
 
 class Settings(Checked):
     """Any of these can be given to :meth:`Reconstructor.fit`; the preset supplies the rest."""
 
     method: Method = "energy"
-    """``cgan``: D sees the map, and ``lam`` is unused. ``map``: algorithm 3. ``pacgan``: algorithm 4.
-    ``energy``: algorithm 3 with the energy score."""
+    """``cgan``: D sees the map, and ``lam`` is unused. ``cgan_pac``: the same, two at a time.
+    ``map``: algorithm 3. ``pacgan``: algorithm 4. ``energy``: algorithm 3 with the energy score."""
     architecture: Architecture = "compact"
+    """This book's ``compact`` generator, or one of the thesis's: tables C.1, C.2, then C.5 to C.9."""
     lam: Lam = 1.0
     """The weight of the error at the known cells (eq. 2.26)."""
     density: Density = 0.005
@@ -41,9 +41,11 @@ class Settings(Checked):
     likelihood: Literal["categorical", "gaussian"] = "categorical"
     """For facies, the error at the known cells: cross-entropy, or the thesis's squared error between -1 and 1."""
     widths: tuple[Count, Count, Count] = (48, 48, 64)
-    """Channels on each level of the compact generator. UNet-Res takes the first as its base width."""
+    """Channels on each level of the compact generator. The thesis's generators take the first as their base
+    width, and their discriminators the second; 64 is the tables' own."""
     blocks: tuple[Count, Count, Count] = (2, 1, 1)
     """Residual blocks on each level of the compact generator."""
+    optimiser: Literal["muon", "adam"] = "muon"
     lr: float = Field(5e-3, gt=0)
     discriminator_lr: float = Field(4e-3, gt=0)
     momentum: float = Field(0.5, ge=0, lt=1)
@@ -73,14 +75,14 @@ VOLUME: dict[str, Any] = {
     "discriminator_lr": 6e-3,
     "momentum": 0.5,
 }
-UNET_RES: dict[str, Any] = {
-    "steps": 1000,
+APPENDIX_C: dict[str, Any] = {
+    "steps": 2000,
     "estimate_steps": 0,
     "patch": 64,
     "batch": 4,
-    "widths": (8, 8, 8),
-    "lr": 5e-4,
-    "discriminator_lr": 5e-4,
+    "widths": (8, 16, 16),
+    "lr": 2e-3,
+    "discriminator_lr": 2e-3,
     "momentum": 0.5,
 }
 # Section 2.4.2 and appendix C: 40 epochs of 20,000 patches.
@@ -90,6 +92,7 @@ THESIS: dict[str, Any] = {
     "patch": 160,
     "batch": 8,
     "widths": (64, 64, 64),
+    "optimiser": "adam",
     "lr": 1e-5,
     "discriminator_lr": 1e-5,
 }
@@ -104,10 +107,12 @@ def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, ov
     if categorical and dims == 2:
         # In a long run D learns a small image by heart, and G grows too sure of itself.
         values["steps"] = min(values["steps"], max(2000, math.prod(grid) // 80))
-    if architecture == "unet_res":
+    if architecture == "dcgan":
+        raise ParameterError("architecture 'dcgan' makes images of one size, so it needs a set: see fit_set")
+    if architecture != "compact":
         if dims == 3:
-            raise ParameterError("architecture 'unet_res' is 2-D only; use 'compact' for a 3-D image")
-        values |= UNET_RES | (THESIS if preset == "thesis" else {})
+            raise ParameterError(f"architecture {architecture!r} is 2-D only; use 'compact' for a 3-D image")
+        values |= APPENDIX_C | (THESIS if preset == "thesis" else {})
     elif preset == "thesis":
         values |= {"steps": 10 * values["steps"], "batch": 4 * values["batch"]}
     if preset == "smoke":
@@ -117,4 +122,23 @@ def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, ov
     settings = Settings.checked(values | {"architecture": architecture} | given)
     if settings.estimate_steps and settings.architecture != "compact":
         raise ParameterError("estimate_steps needs architecture 'compact'")
+    return settings
+
+
+def choose_set_settings(preset: Preset, shape: tuple[int, ...], overrides: dict[str, Any]) -> Settings:
+    """The same for a set of images, each of ``shape`` (H, W, channels)."""
+    given, side = {name: value for name, value in overrides.items() if value is not None}, max(shape[:2])
+    in_the_thesis = "dcgan" if side < 32 else "unet_res_cifar" if side <= 64 else "unet_res"
+    architecture = given.get("architecture", in_the_thesis if preset == "thesis" else "compact")
+    values = APPENDIX_C | {"method": "map", "batch": 32, "architecture": architecture}
+    if preset == "thesis":  # 150 epochs of about 40,000 images.
+        values |= THESIS | {"method": "map" if architecture == "dcgan" else "pacgan", "steps": 190_000, "batch": 32}
+        values |= {"lr": 2e-4, "discriminator_lr": 2e-4}
+    elif architecture == "compact":
+        values |= {"lam": 10.0, "steps": 1600, "widths": (32, 32, 32), "lr": 1e-2, "discriminator_lr": 1e-2}
+    if preset == "smoke":
+        values |= {"steps": 4, "widths": (8, 8, 8)}
+    settings = Settings.checked(values | {"patch": side} | given)
+    if settings.estimate_steps:
+        raise ParameterError("estimate_steps is for one large image, not for a set")
     return settings

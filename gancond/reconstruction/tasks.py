@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gancond.adversarial import discriminator_loss, generator_loss
-from gancond.data.patches import Patches
+from gancond.data.patches import Patches, WholeImages
 from gancond.nets.blocks import blur, spread
 from gancond.nets.compact import CompactGenerator, Estimator
 from gancond.nets.generator import Generator, per_sample
@@ -63,18 +63,21 @@ class ReconstructionTask(Task):
         self,
         generator: Generator,
         discriminator: nn.Module,
-        patches: Patches,
+        patches: Patches | WholeImages,
         values: Values,
         settings: Settings,
         validation: Validation | None = None,
+        sources: WholeImages | None = None,
     ) -> None:
+        """The maps are cut from ``sources`` if given, and otherwise from the images that D is shown."""
         super().__init__()
+        self.sources = sources
         self.generator, self.discriminator, self.patches = generator, discriminator, patches
         self.values, self.settings, self.validation = values, settings, validation
 
     @staticmethod
     def discriminator_channels(channels: int, settings: Settings) -> int:
-        beside = {"cgan": channels + 1, "pacgan": channels}.get(settings.method, 0)
+        beside = {"cgan": channels + 1, "cgan_pac": 3 * channels + 2, "pacgan": channels}.get(settings.method, 0)
         return channels + beside + (channels if settings.estimate_steps else 0)
 
     @property
@@ -84,19 +87,19 @@ class ReconstructionTask(Task):
     def phases(self) -> list[Phase]:
         s = self.settings
         g, d = ([p for p in net.parameters() if p.requires_grad] for net in (self.generator, self.discriminator))
-        muon = s.architecture == "compact"
+        muon = s.optimiser == "muon"
         return [
             Phase("generator", g, self.generator_terms, s.lr, (s.momentum, 0.99), muon),
             Phase("discriminator", d, self.discriminator_terms, s.discriminator_lr, (0.5, 0.99), muon),
         ]
 
     def batch(self, rng: torch.Generator) -> Batch:
-        maps, grid = self.settings.batch, self.patches.shape
+        maps, grid = self.settings.batch * (2 if self.settings.method == "cgan_pac" else 1), self.patches.shape
         samples = 2 * maps if self.settings.method in ("pacgan", "energy") else maps
         real = self.patches(2 * maps if self.settings.method == "pacgan" else maps, rng)
         return {
             "real": real,
-            "x": real[:maps],
+            "x": real[:maps] if self.sources is None else self.sources(maps, rng),
             "mask": random_masks(maps, grid, self.settings.density, rng),
             "z": torch.randn(samples, *self.generator.noise_shape(grid), generator=rng, device=rng.device),
             # From the step's seed, so that reading it never waits for the device.
@@ -113,7 +116,7 @@ class ReconstructionTask(Task):
             batch["estimate"] = self.values.image(self.generator.estimate(context))
 
         terms = {"adversarial": generator_loss(self.discriminator(self.shown(fake, batch)))}
-        if s.method != "cgan":  # Eq. 2.26, as a mean over the known cells.
+        if not s.method.startswith("cgan"):  # Eq. 2.26, as a mean over the known cells.
             mask = per_sample(batch["mask"], samples)
             if isinstance(self.values, Facies) and s.likelihood == "gaussian":
                 misfit = (2 * (fake - per_sample(x, samples))).square().mean(1, keepdim=True)
@@ -141,7 +144,7 @@ class ReconstructionTask(Task):
 
     def discriminator_terms(self, batch: Batch) -> dict[str, Tensor]:
         real = batch["real"]
-        both = torch.cat([self.shown(real, batch), self.shown(batch["fake"][: len(real)], batch)])
+        both = torch.cat([self.shown(real, batch | {"x": real}), self.shown(batch["fake"][: len(real)], batch)])
         on_real, on_fake = zip(*(logits.chunk(2) for logits in self.discriminator(both)), strict=True)
         return {"discrimination": discriminator_loss(on_real, on_fake)}
 
@@ -149,14 +152,16 @@ class ReconstructionTask(Task):
         """What D sees of real or generated ``images``."""
         if isinstance(self.values, Facies):  # Unblurred, soft edges alone would give a fake away.
             images = blur(2 * images - 1, 0.85 if images.ndim == 4 else 0.6)
-        if self.settings.method == "pacgan":  # Algorithm 4: two images at once.
-            images = torch.cat(images.chunk(2), 1)
-        if self.settings.method == "cgan":
+        if self.settings.method in ("cgan", "cgan_pac"):
             known = torch.cat([batch["x"], torch.ones_like(batch["mask"])], 1)
             images = torch.cat([images, spread(known, batch["mask"], 1.0)], 1)
+        if self.settings.method in ("pacgan", "cgan_pac"):  # Algorithm 4: two images at once.
+            images = torch.cat(images.chunk(2), 1)
         if "estimate" in batch:
             estimate = 2 * batch["estimate"] - 1 if isinstance(self.values, Facies) else batch["estimate"]
             images = torch.cat([images, per_sample(estimate, len(images))], 1)
+        if isinstance(self.patches, WholeImages):
+            return images
         # A random shift keeps G from exploiting the stride of D's first layer.
         most = SHIFTS if images.ndim == 4 else SHIFTS // 4
         return functional.pad(images, [n for k in batch["shift"].tolist() for n in (k % most, ~k % most)])

@@ -1,6 +1,5 @@
 """From an image and settings to a trained generator."""
 
-import hashlib
 import math
 from functools import partial
 from pathlib import Path
@@ -11,22 +10,28 @@ from torch import Tensor, nn
 
 from gancond.data.patches import Patches, constraint_maps, draw_windows, patch_shape
 from gancond.metrics.reconstruction import reconstruction_scores
+from gancond.nets.blocks import bound
 from gancond.nets.compact import CompactGenerator, CompactShape
 from gancond.nets.discriminators import PatchGAN, ScaleDiscriminator
 from gancond.nets.generator import Generator
-from gancond.nets.unet_res import UNetRes
+from gancond.nets.small import SetGenerator
+from gancond.nets.thesis import DCGAN, GENERATORS
 from gancond.reconstruction.sampling import draw
 from gancond.reconstruction.settings import Settings
 from gancond.reconstruction.tasks import EstimateTask, ReconstructionTask, Validation
 from gancond.reconstruction.values import Continuous, Facies, Values
 from gancond.training import fit
+from gancond.training.checkpoint import fingerprint
 
 ESTIMATOR_PASSES = 250
 
 
-def build_generator(dims: int, values: Values, settings: Settings) -> Generator:
-    if settings.architecture == "unet_res":
-        return UNetRes(values.channels, settings.widths[0])
+def build_generator(dims: int, values: Values, settings: Settings, size: tuple[int, int] | None = None) -> Generator:
+    """``size`` is that of the images of a set, whose values have bounds."""
+    if size and settings.architecture in ("compact", "dcgan"):
+        return (DCGAN if settings.architecture == "dcgan" else SetGenerator)(values.channels, size, settings.widths[0])
+    if settings.architecture != "compact":
+        return GENERATORS[settings.architecture](values.channels, settings.widths[0], size is not None)
     shape = CompactShape(4 if dims == 2 else 2, settings.widths, settings.blocks)
     return CompactGenerator(dims, values.channels, shape, isinstance(values, Facies))
 
@@ -34,12 +39,12 @@ def build_generator(dims: int, values: Values, settings: Settings) -> Generator:
 def _build_discriminator(generator: Generator, patches: Patches, values: Values, settings: Settings) -> nn.Module:
     channels = ReconstructionTask.discriminator_channels(values.channels, settings)
     if not isinstance(generator, CompactGenerator):
-        return PatchGAN(channels, settings.widths[0])
+        return PatchGAN(channels, settings.widths[1])
     discriminator = ScaleDiscriminator(generator.dims, channels, settings.widths, generator.fold)
     if settings.method == "pacgan" or generator.dims == 3:
         # Unbounded, D would always win: two samples for one map can never pass for two unrelated images,
         # and a volume holds few enough patches to learn by heart.
-        discriminator.bound()
+        bound(discriminator)
     elif isinstance(values, Continuous):
         motifs = Patches(patches.image, [2 * generator.fold] * generator.dims)
         discriminator.start_from(motifs(20_000, torch.default_generator))
@@ -74,10 +79,7 @@ def train(
 ) -> tuple[Generator, list[dict[str, float]]]:
     """Train on the encoded ``image``; return the generator and the history of its adversarial training."""
     dims = image.ndim - 1
-    # Named for all that decides the run, a checkpoint can never be mistaken for another's.
-    run = hashlib.sha256(f"{settings!r} {values!r} {seed} {tuple(image.shape)}".encode())
-    for array in (image.numpy(), validation):
-        run.update(b"" if array is None else np.ascontiguousarray(array).data)
+    run = fingerprint(f"{settings!r} {values!r} {seed}", image.numpy(), validation)
 
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
@@ -89,7 +91,7 @@ def train(
     validate = None if validation is None else held_out_validation(validation, values, settings.density)
 
     def checkpoint(stage: str) -> Path | None:
-        return checkpoints and checkpoints / f"{settings.method}-{run.hexdigest()[:12]}-{stage}.pt"
+        return checkpoints and checkpoints / f"{settings.method}-{run}-{stage}.pt"
 
     loop = partial(fit, seed=seed, device=device, progress=progress)
     if isinstance(generator, CompactGenerator) and settings.estimate_steps:

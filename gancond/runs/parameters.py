@@ -5,13 +5,14 @@ import difflib
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self, cast, get_args
+from typing import Annotated, Any, Literal, Self, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from gancond.training.device import pick_device
 
 Preset = Literal["smoke", "laptop", "thesis"]
+Count = Annotated[int, Field(gt=0)]
 
 
 class ParameterError(ValueError):
@@ -31,6 +32,14 @@ def existing_file(value: Any) -> Path:
     path = Path(str(value)).expanduser()
     if not path.is_file():
         raise ValueError(f"there is no file {path.absolute()}")
+    return path
+
+
+def existing_folder(value: Any) -> Path:
+    """For validators: ``value`` as the path of a folder that is there."""
+    path = Path(str(value)).expanduser()
+    if not path.is_dir():
+        raise ValueError(f"there is no folder {path.absolute()}")
     return path
 
 

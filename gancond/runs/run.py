@@ -12,10 +12,14 @@ import torch
 
 from gancond import __version__
 from gancond.io.atomic import atomic_path
+from gancond.io.folders import walk
 from gancond.runs.parameters import ParameterError, Parameters
 
 
 def _digest(path: Path) -> str:
+    if path.is_dir():  # It may hold a whole data set, which would take minutes to read.
+        stamps = [(str(file.relative_to(path)), file.stat().st_size, file.stat().st_mtime_ns) for file in walk(path)]
+        return hashlib.sha256(repr(stamps).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

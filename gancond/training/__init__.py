@@ -2,6 +2,7 @@
 
 from gancond.training.device import pick_device
 from gancond.training.loop import fit
+from gancond.training.minimise import Minimise
 from gancond.training.task import Batch, Phase, Task
 
-__all__ = ["Batch", "Phase", "Task", "fit", "pick_device"]
+__all__ = ["Batch", "Minimise", "Phase", "Task", "fit", "pick_device"]

@@ -1,9 +1,11 @@
 """Saving and restoring all that a run needs in order to go on."""
 
+import hashlib
 import pickle
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from gancond.io.atomic import atomic_path
@@ -25,3 +27,12 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
     if not isinstance(state, dict) or state.get("format") != FORMAT_VERSION:
         raise ValueError(f"{path} is not a checkpoint that this gancond reads; move it away to start afresh")
     return state
+
+
+def fingerprint(text: str, *arrays: np.ndarray | None) -> str:
+    """A name for all that decides a run, so that its checkpoint can never be mistaken for another's."""
+    digest = hashlib.sha256(text.encode())
+    for array in (array for array in arrays if array is not None):
+        digest.update(repr(array.shape).encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:12]

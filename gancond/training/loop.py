@@ -14,6 +14,7 @@ from gancond.training.checkpoint import load_checkpoint, save_checkpoint
 from gancond.training.device import has_native_bfloat16, pick_device, store_channels_last
 from gancond.training.muon import Muon, is_matrix
 from gancond.training.progress import Progress
+from gancond.training.selection import best_step, unbeaten
 from gancond.training.task import Batch, Phase, Task
 
 # Beside Muon, Adam moves only biases and gains, which want a smaller rate than the matrices.
@@ -95,14 +96,14 @@ def fit(
     rng = torch.Generator(device)
 
     history: list[dict[str, float]] = []
-    best: dict[str, Any] = {"score": math.inf}
+    candidates: dict[int, dict[str, Tensor]] = {}
     if checkpoint is not None and checkpoint.exists():
         saved = load_checkpoint(checkpoint)
         if (saved["steps"], saved["seed"]) != (steps, seed):
             raise ValueError(f"{checkpoint} is a run of {saved['steps']} steps with seed {saved['seed']}")
         for part, state in zip(stateful, saved["states"], strict=True):
             part.load_state_dict(state)
-        history, best = saved["history"], saved["best"]
+        history, candidates = saved["history"], saved["candidates"]
 
     start = int(history[-1]["step"]) if history else 0
     ends = {math.ceil(steps * epoch / epochs) for epoch in range(1, epochs + 1)}
@@ -112,9 +113,9 @@ def fit(
         for step in range(start, end):
             rng.manual_seed(int(np.random.SeedSequence([seed, step]).generate_state(1)[0]))
             batch = task.batch(rng)
-            for phase, optimisers in phases:
+            for phase, optimisers in (pair for pair in phases if step % pair[0].every == 0):
                 for name, term in _run_phase(phase, optimisers, batch, _rate(step, steps), precision).items():
-                    totals[name] = totals.get(name, 0) + term.float()
+                    totals[name] = totals.get(name, 0) + phase.every * term.float()
             # Early on the average forgets quickly, or it would hold the random start.
             _average(averaged, task.model, max(1 - averaging, 8 / (step + 8)))
 
@@ -125,17 +126,19 @@ def fit(
             raise FloatingPointError(f"{(broken or ['a weight'])[0]} is not finite by step {end}{kept}")
         with torch.no_grad():
             measures = task.validate(averaged)
-        if (score := measures.get("score", math.inf)) <= best["score"]:
-            best = {"score": score, "step": end, "weights": copy.deepcopy(averaged.state_dict())}
         history.append({"step": end, **row, **{f"validation/{k}": v for k, v in measures.items()}})
+        candidates[end] = copy.deepcopy(averaged.state_dict())
+        candidates = {step: candidates[step] for step in unbeaten(history, task.criteria)}
         if checkpoint is not None:
             states = [part.state_dict() for part in stateful]
             save_checkpoint(
-                checkpoint, {"steps": steps, "seed": seed, "states": states, "history": history, "best": best}
+                checkpoint,
+                {"steps": steps, "seed": seed, "states": states, "history": history, "candidates": candidates},
             )
-        reporter.report(end, row | {k: v for k, v in measures.items() if k == "score"})
+        reporter.report(end, row | {k: v for k, v in measures.items() if k in task.criteria})
         start = end
 
-    task.model.load_state_dict(best["weights"])
+    chosen = best_step(history, task.criteria)
+    task.model.load_state_dict(candidates[chosen])
     task.eval()
-    return [row | {"chosen": float(row["step"] == best["step"])} for row in history]
+    return [row | {"chosen": float(row["step"] == chosen)} for row in history]

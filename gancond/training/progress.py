@@ -8,8 +8,8 @@ def _clock(seconds: float) -> str:
 
 
 class Progress:
-    def __init__(self, first_step: int, steps: int, shown: bool) -> None:
-        self.first_step, self.steps, self.shown = first_step, steps, shown
+    def __init__(self, first_step: int, steps: int, shown: bool, unit: str = "step") -> None:
+        self.first_step, self.steps, self.shown, self.unit = first_step, steps, shown, unit
         self.started = time.perf_counter()
         if shown and first_step:
             print(f"resuming from step {first_step} of {steps}", flush=True)
@@ -21,4 +21,4 @@ class Progress:
         left = spent * (self.steps - step) / (step - self.first_step)
         numbers = "  ".join(f"{name.split('/')[-1]} {value:.3g}" for name, value in values.items())
         count = f"{step:>{len(str(self.steps))}}/{self.steps}"
-        print(f"step {count}  {_clock(spent)}, {_clock(left)} left  {numbers}", flush=True)
+        print(f"{self.unit} {count}  {_clock(spent)}, {_clock(left)} left  {numbers}", flush=True)

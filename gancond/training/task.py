@@ -16,6 +16,7 @@ class Phase:
 
     Phases run in order on one batch, and a phase may add to the batch what a later one needs.
     With ``orthogonal``, weight matrices move by :class:`~gancond.training.muon.Muon`; all else by Adam.
+    It runs on one step in ``every``.
     """
 
     name: str
@@ -24,10 +25,14 @@ class Phase:
     lr: float
     betas: tuple[float, float] = (0.9, 0.99)
     orthogonal: bool = False
+    every: int = 1
 
 
 class Task(nn.Module, ABC):
     """Networks, their data and their losses."""
+
+    criteria: tuple[str, ...] = ("score",)
+    """The validation measures to keep low. The chosen epoch is nearest to the best of each, in units of its range."""
 
     @property
     @abstractmethod
@@ -43,5 +48,5 @@ class Task(nn.Module, ABC):
         """Draw everything random in one step from ``rng``, which is what makes resuming exact."""
 
     def validate(self, model: nn.Module) -> dict[str, float]:
-        """Measure the averaged ``model``. The epoch with the lowest ``score`` is kept; without, the last."""
+        """Measure the averaged ``model``. Without any of the ``criteria``, the last epoch is kept."""
         return {}
