@@ -10,8 +10,16 @@ from gancond.io.atomic import atomic_path
 from gancond.io.grid import Grid, check_size, mark_missing
 from gancond.io.gslib import read_gslib, write_gslib
 from gancond.io.rasters import read_picture, read_tiff, write_tiff
-from gancond.io.tables import DELIMITERS, Table, axis_columns, is_number, split_rows
-from gancond.io.wells import coordinate_columns, read_lines, value_column
+from gancond.io.tables import (
+    DELIMITERS,
+    Table,
+    axis_columns,
+    coordinate_columns,
+    is_number,
+    read_lines,
+    split_rows,
+    value_column,
+)
 
 TIFF = (".tif", ".tiff")
 GSLIB = (".gslib", ".sgems", ".dat", ".out", ".txt")

@@ -8,13 +8,12 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import tifffile
-import torch
 
 from gancond.io.atomic import atomic_path
 from gancond.io.folders import PICTURES, find_pictures
 from gancond.io.images import LUMA, MAX_CELLS, open_image
-from gancond.optics import ANGLES, demosaic, parse_layout
 
+ANGLES = (0, 45, 90, 135)
 _ANGLE = re.compile(r"(?<!\d)(0{1,3}|0?45|0?90|135)(?!\d)")
 
 
@@ -87,6 +86,11 @@ def _like(values: np.ndarray, stored: np.ndarray) -> np.ndarray:
 
 
 def _from_mosaic(pixels: np.ndarray, path: Path, layout: str) -> np.ndarray:
+    # Imported here, so that reading other files does not wait for torch.
+    import torch
+
+    from gancond.optics import demosaic, parse_layout
+
     if sorted(parse_layout(layout)) != list(ANGLES):
         raise ValueError(f"layout {layout!r} must hold 0, 45, 90 and 135; for others use gancond.optics.demosaic")
     if pixels.ndim == 3 and (pixels[..., :3] != pixels[..., :1]).any():

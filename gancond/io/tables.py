@@ -15,6 +15,9 @@ from gancond.io.grid import mark_missing
 DELIMITERS = (";", "\t", ",", "|", " ")
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 SUMMARIES = {"total", "totals", "grandtotal", "sum", "mean", "average"}
+MAX_BYTES = 100_000_000
+_IDENTIFIER = re.compile(r"(well|borehole|hole|sample)?(id|name|no|nr|number|index|)|unnamed\d*")
+_FACIES = re.compile(r"(facies|lithofacies|lithology|litho|category|class)(code)?|code")
 _AXES = {"x": "x|east|easting", "y": "y|north|northing", "z": "z|elev|elevation"}
 _FILLER = "utm|coord|coordinate|loc|location|pos|position|m|ft"
 
@@ -123,3 +126,34 @@ class Table:
             line, _, cell = next(entry for entry in cells if other in entry[2])
             raise ValueError(f"line {line}: {cell!r} may hold decimals or thousands; set decimal to '.' or ','")
         return mark_missing(np.array(fitting[0], np.float64).reshape(len(self.rows), len(columns)))
+
+
+def read_lines(path: Path) -> list[str]:
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"it is past the limit of {MAX_BYTES:,} bytes for a table")
+    with open_text(path) as file:
+        return file.readlines()
+
+
+def coordinate_columns(table: Table, axes: str) -> list[int]:
+    found = axis_columns(table.names)
+    for axis in axes:
+        if len(found[axis]) != 1:
+            raise ValueError(f"it needs one column called {axis}, and has {', '.join(map(repr, table.names))}")
+    return [found[axis][0] for axis in axes]
+
+
+def value_column(table: Table, variable: str | None, name: str = "", facies: bool = False) -> int:
+    """The column called ``variable``; else the only one that could hold the values, or that says it does."""
+    if variable is not None:
+        return choose_column(table.names, variable)
+    coordinates = sum(axis_columns(table.names).values(), [])
+    others = {i: plain(title) for i, title in enumerate(table.names) if i not in coordinates}
+    others = {i: title for i, title in others.items() if not _IDENTIFIER.fullmatch(title)}
+    if not others:
+        raise ValueError(f"it has no column of values; set variable to one of {', '.join(map(repr, table.names))}")
+    numeric = [i for i in others if any(is_number(cells[i]) for _, cells in table.rows)]
+    named = [i for i, title in others.items() if title == plain(name)]
+    as_facies = [i for i, title in others.items() if facies and _FACIES.fullmatch(title)]
+    candidates = named or as_facies or numeric or list(others)
+    return candidates[choose_column([table.names[i] for i in candidates], None)]

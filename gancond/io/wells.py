@@ -1,6 +1,5 @@
 """Wells: points with a value, from Geo-EAS or CSV files."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,18 +8,7 @@ import numpy as np
 
 from gancond.io.grid import Grid
 from gancond.io.gslib import read_header
-from gancond.io.tables import Table, axis_columns, choose_column, is_number, open_text, plain
-
-MAX_BYTES = 100_000_000
-_IDENTIFIER = re.compile(r"(well|borehole|hole|sample)?(id|name|no|nr|number|index|)|unnamed\d*")
-_FACIES = re.compile(r"(facies|lithofacies|lithology|litho|category|class)(code)?|code")
-
-
-def read_lines(path: Path) -> list[str]:
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"it is past the limit of {MAX_BYTES:,} bytes for a table")
-    with open_text(path) as file:
-        return file.readlines()
+from gancond.io.tables import Table, coordinate_columns, read_lines, value_column
 
 
 def read_points(lines: list[str]) -> Table | None:
@@ -30,30 +18,6 @@ def read_points(lines: list[str]) -> Table | None:
         return Table.with_coordinates(lines)
     rows = [(number, line.split()) for number, line in enumerate(lines, 1)][len(header.names) + 2 :]
     return Table(header.names, [row for row in rows if row[1]], " ")
-
-
-def coordinate_columns(table: Table, axes: str) -> list[int]:
-    found = axis_columns(table.names)
-    for axis in axes:
-        if len(found[axis]) != 1:
-            raise ValueError(f"it needs one column called {axis}, and has {', '.join(map(repr, table.names))}")
-    return [found[axis][0] for axis in axes]
-
-
-def value_column(table: Table, variable: str | None, name: str = "", facies: bool = False) -> int:
-    """The column called ``variable``; else the only one that could hold the values, or that says it does."""
-    if variable is not None:
-        return choose_column(table.names, variable)
-    coordinates = sum(axis_columns(table.names).values(), [])
-    others = {i: plain(title) for i, title in enumerate(table.names) if i not in coordinates}
-    others = {i: title for i, title in others.items() if not _IDENTIFIER.fullmatch(title)}
-    if not others:
-        raise ValueError(f"it has no column of values; set variable to one of {', '.join(map(repr, table.names))}")
-    numeric = [i for i in others if any(is_number(cells[i]) for _, cells in table.rows)]
-    named = [i for i, title in others.items() if title == plain(name)]
-    as_facies = [i for i, title in others.items() if facies and _FACIES.fullmatch(title)]
-    candidates = named or as_facies or numeric or list(others)
-    return candidates[choose_column([table.names[i] for i in candidates], None)]
 
 
 def _cells(points: np.ndarray, lines: np.ndarray, grid: Grid) -> np.ndarray:
