@@ -38,7 +38,7 @@ class Lesson:
 
     def train(self, task: Task, steps: int, **loop: Any) -> list[dict[str, float]]:
         """Fit ``task`` and bring it back to the CPU. There is no checkpoint: a reader's edit must take effect."""
-        options = self.parameters.model_dump(include={"seed", "device"}) | {"progress": False} | loop
+        options: dict[str, Any] = self.parameters.model_dump(include={"seed", "device"}) | {"progress": False} | loop
         history = fit(task, self.steps(steps), **options)
         task.cpu().requires_grad_(False)
         return history

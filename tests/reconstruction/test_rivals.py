@@ -7,7 +7,7 @@ from torch import nn
 from gancond.nets.small import ImageGenerator, ImageReader, mlp
 from gancond.reconstruction.masks import random_pixels
 from gancond.reconstruction.rivals.ambient import UNIR, AmbientGAN, Completer, filled
-from gancond.reconstruction.rivals.latent import LearnedSensing, SensingTask, latent_search
+from gancond.reconstruction.rivals.latent import LearnedSensing, SensingTask, best_start, latent_search
 from gancond.reconstruction.rivals.sparse import dct_basis, learn_dictionary, sparse_recovery
 from gancond.training import fit
 
@@ -49,6 +49,7 @@ def test_a_dictionary_recovers_what_cosines_cannot():
 def test_latent_search_finds_the_hidden_pixels_and_obeys_the_discriminator():
     g, z = nn.Sequential(nn.Linear(4, 64), nn.Unflatten(1, (1, *SIZE))), torch.rand(20, 4)
     x, mask = g(z).detach(), MASKS[:20]
+    assert torch.equal(best_start(g, x * mask, mask, z.flip(0)), z)
     found = next(islice(latent_search(g, None, x * mask, mask, -z), 200, None))
     torch.testing.assert_close(found, x, atol=0.01, rtol=0)
     brighter = next(islice(latent_search(g, lambda v: v.mean((1, 2, 3)), x * mask, mask, -z, lam=5), 200, None))
