@@ -15,7 +15,9 @@ def test_nothing_in_the_package_imports_another_chapter():
     for path in ROOT.glob("gancond/**/*.py"):
         nodes = ast.walk(ast.parse(path.read_text()))
         imports = " ".join(ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom))
-        assert set(re.findall(r"gancond(?:\.| import )(\w+)", imports)) & CHAPTERS <= {path.parent.name}, path
+        assert set(re.findall(r"gancond(?:\.| import )(\w+)", imports)) & CHAPTERS <= set(
+            path.relative_to(ROOT).parts
+        ), path
 
 
 @pytest.mark.parametrize("stem", STEMS, ids=lambda stem: stem.name)

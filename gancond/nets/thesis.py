@@ -112,7 +112,7 @@ class UpDil(_Convolutional):
 class UpEncDec(_Convolutional):
     """Table C.6: noise grows to full size, meets the map, and passes through an encoder and a decoder."""
 
-    reach = 22
+    reach = 16
 
     def __init__(self, channels: int, width: int = 64, bounded: bool = False) -> None:
         super().__init__(2 * width, bounded)

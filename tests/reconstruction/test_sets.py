@@ -56,7 +56,10 @@ def test_bad_sets_are_refused():
 
 
 def test_inception_tells_colour_from_grey_noise_and_names_itself():
-    inception = Extractor.inception("cpu")
+    try:
+        inception = Extractor.inception("cpu")
+    except OSError as error:
+        pytest.skip(f"Inception's weights cannot be downloaded here: {error}")
     features = inception.features(np.concatenate([IMAGES[:2], IMAGES[:1, ..., :1].repeat(3, -1)]))
     assert features.shape == (3, 2048) and "inception_v3" in inception.name
     assert torch.dist(features[0], features[1]) < torch.dist(features[0], features[2])
