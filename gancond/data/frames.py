@@ -1,6 +1,7 @@
 """Random square views of a set of pictures of any sizes."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -8,11 +9,21 @@ from torch import Tensor, nn
 from torch.nn.functional import grid_sample, interpolate
 
 WIDEST = 16
+Item = TypeVar("Item")
 
 
 def resized(image: Tensor, size: Sequence[int]) -> Tensor:
     """Resize (n, channels, H, W), averaging where it shrinks."""
     return image if image.shape[2:] == tuple(size) else interpolate(image, size, mode="bilinear", antialias=True)
+
+
+def resized_picture(picture: np.ndarray, size: Sequence[int]) -> Tensor:
+    """(H, W, channels) as (channels, *size) in float32."""
+    return resized(torch.from_numpy(picture.astype(np.float32)).movedim(-1, 0)[None], size)[0]
+
+
+def evenly_spaced(items: Sequence[Item], count: int) -> list[Item]:
+    return [items[index * len(items) // count] for index in range(count)]
 
 
 def at_height(shape: Sequence[int], height: int, multiple: int = 1) -> tuple[int, int]:

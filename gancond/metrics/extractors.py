@@ -39,7 +39,7 @@ class Extractor:
             raise ValueError(
                 f"{data.source} has one class, so no classifier can be trained; set extractor to inception"
             )
-        channels, pixels = data.train.shape[-1], torch.tensor(data.train)
+        channels = data.train.shape[-1]
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             layers = [conv(2, channels, 16, 4, 2), conv(2, 16, 32, 4, 2), conv(2, 32, 48, 3, 2)]
@@ -49,9 +49,7 @@ class Extractor:
         labels = torch.tensor(data.train_labels)
 
         def terms(rows: Tensor) -> dict[str, Tensor]:
-            x = (pixels[rows.cpu()].to(rows.device).movedim(-1, 1) / 127.5 - 1).roll(
-                (rows[:2] % 5 - 2).tolist(), (2, 3)
-            )
+            x = as_tensor(data.train[rows.cpu().numpy()]).to(rows.device).roll((rows[:2] % 5 - 2).tolist(), (2, 3))
             return {"cross-entropy": cross_entropy(network(x), labels[rows.cpu()].to(x.device), label_smoothing=0.02)}
 
         fit(

@@ -14,7 +14,7 @@ from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.retinanet import RetinaNetHead
 from torchvision.models.detection.transform import GeneralizedRCNNTransform
 
-from gancond.data.frames import resized
+from gancond.data.frames import resized_picture
 from gancond.data.street_layout import CLASSES
 from gancond.metrics.detection import Boxes
 from gancond.nets.blocks import channels_last, conv, residuals
@@ -39,7 +39,7 @@ class LabelledSet:
         for image, picture, (boxes, classes) in zip(images, pictures, labels, strict=True):
             scale, channels = min(size[0] / picture.shape[0], size[1] / picture.shape[1]), picture.shape[2]
             shape = [max(1, round(scale * side)) for side in picture.shape[:2]]
-            pixels = resized(torch.from_numpy(picture.astype(np.float32)).movedim(-1, 0)[None], shape)[0]
+            pixels = resized_picture(picture, shape)
             pixels = torch.cat([pixels, pixels.mean(0, keepdim=True)])[:4]
             image[:, : shape[0], : shape[1]] = (pixels * 255 / white).round().clamp(0, 255)
             targets.append({"boxes": scale * torch.from_numpy(boxes), "labels": torch.from_numpy(classes)})

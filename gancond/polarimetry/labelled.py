@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from gancond.data.frames import resized
+from gancond.data.frames import evenly_spaced, resized_picture
 from gancond.data.street_layout import CLASSES
 from gancond.data.streets import Split, render_split
 from gancond.io import read_photograph, read_polar
@@ -35,14 +34,13 @@ def labelled_folder(
     paths = find_polar(folder, layout) if polarimetric else find_pictures(folder)
     if len(paths) > most:
         print(f"using {most:,} of the {len(paths):,} images in {folder.name}; the thesis preset takes more")
-        paths = [paths[index * len(paths) // most] for index in range(most)]
+        paths = evenly_spaced(paths, most)
     labels, found = Labels(folder, CLASSES), Labelled([], [])
     for path in paths:
         picture = read_polar(path, layout) if polarimetric else read_photograph(path)
         boxes, classes = labels.boxes(path, picture.shape[:2])
         scale = size[0] / picture.shape[0]
-        pixels = torch.from_numpy(picture.astype(np.float32)).movedim(-1, 0)[None]
-        small = resized(pixels, (size[0], max(1, round(scale * picture.shape[1]))))[0].movedim(0, -1).numpy()
+        small = resized_picture(picture, (size[0], max(1, round(scale * picture.shape[1])))).movedim(0, -1).numpy()
         found.pictures.append((small if picture.dtype.kind == "f" else small.round()).astype(picture.dtype))
         found.labels.append((scale * boxes, classes))
     if not any(len(classes) for _, classes in found.labels):

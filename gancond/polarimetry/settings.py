@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from gancond.runs import Checked, Count, Preset
+from gancond.runs.parameters import without_none
 
 Constraint = Literal["none", "relaxed", "projected", "proximal", "exact"]
 Architecture = Literal["compact", "resnet9"]
@@ -62,7 +63,7 @@ SMOKE: dict[str, Any] = {"steps": 4, "height": 32, "patch": 32, "widths": (8, 8,
 
 def choose_settings(preset: Preset, overrides: dict[str, Any], frames: int | None = None) -> Settings:
     """The preset's settings for this many polarimetric ``frames``, changed by the ``overrides`` that are not None."""
-    given = {name: value for name, value in overrides.items() if value is not None}
+    given = without_none(overrides)
     values: dict[str, Any] = {"architecture": given.get("architecture", "resnet9" if preset == "thesis" else "compact")}
     if given.get("constraint", "exact") != "exact":
         values |= {"batch": 1}

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gancond.data.frames import Frames, shrink
+from gancond.data.frames import Frames, evenly_spaced, shrink
 from gancond.io.folders import find_pictures
 from gancond.io.images import as_photograph, read_photograph
 from gancond.io.polar import find_polar, read_polar
@@ -40,7 +40,7 @@ def _load(
         raise ValueError(f"there are no {name} to learn from")
     if len(items) > settings.frames:
         print(f"learning from {settings.frames:,} of the {len(items):,} {name}, evenly spaced; see the setting frames")
-        items = [items[index * len(items) // settings.frames] for index in range(settings.frames)]
+        items = evenly_spaced(items, settings.frames)
 
     def one(item: Any) -> tuple[Tensor, np.generic]:
         picture = read(item)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from gancond.runs import Checked, Count, ParameterError, Preset
+from gancond.runs.parameters import without_none
 
 Method = Literal["cgan", "cgan_pac", "map", "pacgan", "energy"]
 Architecture = Literal["compact", "dcgan", "unet_res_cifar", "up_dil", "up_encdec", "unet", "res", "unet_res"]
@@ -101,7 +102,7 @@ THESIS: dict[str, Any] = {
 def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, overrides: dict[str, Any]) -> Settings:
     """The preset's settings for this kind of image, changed by the ``overrides`` that are not None."""
     dims = len(grid)
-    given = {name: value for name, value in overrides.items() if value is not None}
+    given = without_none(overrides)
     architecture = given.get("architecture", "unet_res" if (preset, dims) == ("thesis", 2) else "compact")
     values = (FACIES if categorical else TEXTURE) | (VOLUME if dims == 3 else {})
     if categorical and dims == 2:
@@ -127,7 +128,7 @@ def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, ov
 
 def choose_set_settings(preset: Preset, shape: tuple[int, ...], overrides: dict[str, Any]) -> Settings:
     """The same for a set of images, each of ``shape`` (H, W, channels)."""
-    given, side = {name: value for name, value in overrides.items() if value is not None}, max(shape[:2])
+    given, side = without_none(overrides), max(shape[:2])
     in_the_thesis = "dcgan" if side < 32 else "unet_res_cifar" if side <= 64 else "unet_res"
     architecture = given.get("architecture", in_the_thesis if preset == "thesis" else "compact")
     values = APPENDIX_C | {"method": "map", "batch": 32, "architecture": architecture}

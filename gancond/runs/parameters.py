@@ -27,6 +27,11 @@ def resolve_preset(preset: str | None) -> Preset:
     return cast(Preset, chosen)
 
 
+def without_none(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that were given. None leaves one to the preset."""
+    return {name: value for name, value in overrides.items() if value is not None}
+
+
 def existing_file(value: Any) -> Path:
     """For validators: ``value`` as the path of a file that is there."""
     path = Path(str(value)).expanduser()
