@@ -132,7 +132,8 @@ axis.figure.set_figwidth(5.5)
 # %% [markdown]
 # From nearby, algorithm 1 works as printed. From afar it never moves: $D$ is so sure that no gradient is left. The
 # non-saturating loss crosses the gap at once, and so it is the one in common use. It does not finish the job, though.
-# Its distance settles near 1, because it has lost part of the data on the way. We come to that below.
+# Its distance
+# settles near 1, ten times that of the run from nearby.
 #
 # ## Going round in circles
 #

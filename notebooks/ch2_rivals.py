@@ -215,7 +215,7 @@ table.round(3)
 # - The **latent search** is the most realistic and the most varied, and takes tens of times as long as one pass.
 # - **Algorithm 3** meets the pixels best of the networks, in one pass, and is second in realism. At this density its
 #   two answers differ little.
-# - **AmbientGAN** and **UNIR** give recognisable digits without ever having seen one whole.
+# - **AmbientGAN** and **UNIR** give rough digits, some unreadable, without ever having seen one whole.
 # - The two **learned sensing** methods are fast, and blurry after so little training.
 #
 # ## One pass against a search (table 2.5)
