@@ -1,30 +1,40 @@
 """A ray caster for convex solids. The camera is at the origin; x runs right, y up and z ahead."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 Window = tuple[slice, slice]
+_CUBE = np.indices((2, 2, 2)).reshape(3, 8).T
+
+
+def yawed(yaw: float) -> np.ndarray:
+    """The matrix that turns row vectors about the vertical."""
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    return np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
 
 
 @dataclass(frozen=True)
 class Ellipsoid:
     centre: ArrayLike
     radii: ArrayLike
+    axes: np.ndarray = field(default_factory=lambda: np.eye(3))  #: A row for the direction of each radius.
 
     @property
     def corners(self) -> np.ndarray:
-        return np.asarray(self.centre) + np.asarray(self.radii) * (2 * np.indices((2, 2, 2)).reshape(3, 8).T - 1)
+        return np.asarray(self.centre) + (np.asarray(self.radii) * (2 * _CUBE - 1)) @ self.axes
 
     def hit(self, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The distance along each of (..., 3) ``rays``, infinite for a miss, and the normal there."""
-        radii = np.asarray(self.radii)
-        direction, centre = rays / radii, np.asarray(self.centre) / radii
+        to_sphere = self.axes.T / np.asarray(self.radii)
+        direction, centre = rays @ to_sphere, np.asarray(self.centre) @ to_sphere
         a, b = np.einsum("...i,...i", direction, direction), direction @ centre
         reach = b**2 - a * (centre @ centre - 1)
         distance = (b - np.sqrt(reach.clip(0))) / a
-        normals = (distance[..., None] * direction - centre) / radii
+        normals = (distance[..., None] * direction - centre) @ to_sphere.T
         return np.where((reach > 0) & (distance > 0), distance, np.inf), normals
 
 
@@ -39,12 +49,11 @@ class Block:
 
     @property
     def rotation(self) -> np.ndarray:
-        cos, sin = np.cos(self.yaw), np.sin(self.yaw)
-        return np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
+        return yawed(self.yaw)
 
     @property
     def corners(self) -> np.ndarray:
-        unit = np.indices((2, 2, 2)).reshape(3, 8).T - [0.5, 0, 0.5]
+        unit = _CUBE - [0.5, 0, 0.5]
         return np.asarray(self.base) + (unit * self.size) @ self.rotation
 
     def hit(self, rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,7 +82,7 @@ class Camera:
     focal: float  #: In pixels.
     horizon: float  #: The row that a level ray reaches.
 
-    @property
+    @cached_property
     def rays(self) -> np.ndarray:
         rows, columns = np.indices((self.height, self.width)) + 0.5
         return unit(np.stack([columns - self.width / 2, self.horizon - rows, np.full(rows.shape, self.focal)], -1))
@@ -85,7 +94,7 @@ class Camera:
         rows, columns = (self.horizon - y * scale).clip(0, self.height), (self.width / 2 + x * scale).clip(0)
         return slice(int(rows.min()), int(rows.max()) + 1), slice(int(columns.min()), int(columns.max()) + 1)
 
-    def cast(self, solids: list[Solid]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def cast(self, solids: Sequence[Solid]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """At each pixel, the index of the nearest solid or -1, its distance, and its unit normal."""
         rays = self.rays
         nearest, depth, normals = np.full(rays.shape[:2], -1), np.full(rays.shape[:2], np.inf), -rays

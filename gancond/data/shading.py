@@ -31,7 +31,7 @@ def _across(rays: np.ndarray, directions: np.ndarray) -> np.ndarray:
     return np.stack([x**2 - y**2, 2 * x * y], -1) / (x**2 + y**2 + 1e-12)[..., None]
 
 
-def _mottle(rng: np.random.Generator, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+def mottle(rng: np.random.Generator, u: np.ndarray, v: np.ndarray) -> np.ndarray:
     """Smooth noise from 0 to 1 that changes over a unit of ``u`` or ``v``."""
     return ndimage.map_coordinates(rng.random((32, 32)), [u, v], order=1, mode="grid-wrap")
 
@@ -40,7 +40,7 @@ def _sky(rng: np.random.Generator, rays: np.ndarray, sun: np.ndarray) -> tuple[n
     """Colour and degree of polarisation. Clouds scatter many times over, which undoes the polarisation."""
     up, cosine = rays[..., 1].clip(0), rays @ sun
     u, v = 2 * rays[..., 0] / (up + 0.25), 2 / (up + 0.25)
-    cover = 0.7 * _mottle(rng, u, v) + 0.3 * _mottle(rng, 3 * u, 3 * v)
+    cover = 0.7 * mottle(rng, u, v) + 0.3 * mottle(rng, 3 * u, 3 * v)
     cloud = (5 * (cover - rng.uniform(0.35, 0.8))).clip(0, 1)[..., None]
     haze = np.exp(-5 * up)[..., None]
     clear = ((1 - haze) * (0.14, 0.3, 0.7) + haze * (0.5, 0.6, 0.75)) * (1 + 0.6 * cosine[..., None])
@@ -60,7 +60,7 @@ def decorate(
     road = material == ROAD
     albedo[road & (np.abs(x) > KERB)] = (0.26, 0.25, 0.22)
     albedo[road & (np.abs(np.abs(x) - 1.65) < 0.08) & ((z + rng.uniform(0, 5)) % 5 < 2.5)] = 0.7
-    grain = _mottle(rng, 2 * (x + y), np.where(road, z, 2 * (y + z))) - 0.5
+    grain = mottle(rng, 2 * (x + y), np.where(road, z, 2 * (y + z))) - 0.5
     albedo *= 1 + np.select([material == LEAVES, road | (material == WALL)], [1.6, 0.25])[..., None] * grain[..., None]
 
 

@@ -1,0 +1,1 @@
+"""Synthetic quadrupeds, with their keypoints and parts known exactly."""
