@@ -62,9 +62,5 @@ class Lesson:
         return Extractor.trained_on(self._digits, self.steps(900), self.parameters.seed, device=self.parameters.device)
 
     def finish(self, results: dict[str, Any], claims: Callable[[], Mapping[str, Any]]) -> None:
-        """Check what the page claims, unless the run was too short to bear it out, and write ``metrics.json``."""
-        if self.parameters.preset != "smoke":
-            failed = [claim for claim, held in claims().items() if not held]
-            if failed:
-                raise AssertionError(f"this run does not bear out: {'; '.join(failed)}")
+        self.run.check(claims)
         self.run.finish(results)

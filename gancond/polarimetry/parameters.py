@@ -1,14 +1,14 @@
 """The parameters of chapter 3's notebooks."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from gancond.optics import parse_layout
 from gancond.polarimetry.settings import Constraint, Weight
 from gancond.runs import Count, Parameters
-from gancond.runs.parameters import existing_file, existing_folder
+from gancond.runs.parameters import AllOrNone, File, Folder, existing_file, existing_folder
 
 
 def _layout(layout: str) -> str:
@@ -16,29 +16,15 @@ def _layout(layout: str) -> str:
     return layout
 
 
-Folder = Annotated[Path, BeforeValidator(existing_folder)]
 Layout = Annotated[str, AfterValidator(_layout)]
 
 
-class _AllOrNone(Parameters):
-    """Real data comes whole, so that it is never mixed with the rendered default."""
-
-    together: ClassVar[tuple[str, ...]]
-
-    @model_validator(mode="after")
-    def _whole(self) -> Self:
-        missing = [name for name in self.together if getattr(self, name) is None]
-        if 0 < len(missing) < len(self.together):
-            raise ValueError(f"give {' and '.join(missing)} too, or none of {', '.join(self.together)}")
-        return self
-
-
 class PolarimetryParameters(Parameters):
-    frame: Annotated[Path, BeforeValidator(existing_file)] | None
+    frame: File | None
     layout: Layout | None
 
 
-class CycleGANParameters(_AllOrNone):
+class CycleGANParameters(AllOrNone):
     together = ("rgb_dir", "polar_dir")
     rgb_dir: Folder | None
     polar_dir: Folder | None
@@ -54,7 +40,7 @@ class ComparisonParameters(Parameters):
     steps: Count | None
 
 
-class TranslateParameters(_AllOrNone):
+class TranslateParameters(AllOrNone):
     together = ("model", "source", "target")
     model: Literal["streets"] | Path | None
     # Text and not paths: the run must stay the same one while their contents change.
@@ -78,7 +64,7 @@ class TranslateParameters(_AllOrNone):
         return None if target is None else str(Path(str(target)).expanduser())
 
 
-class DetectionParameters(_AllOrNone):
+class DetectionParameters(AllOrNone):
     together = ("rgb_dir", "polar_dir", "test_dir")
     rgb_dir: Folder | None
     polar_dir: Folder | None

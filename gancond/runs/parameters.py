@@ -5,9 +5,9 @@ import difflib
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, cast, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, cast, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from gancond.training.device import pick_device
 
@@ -46,6 +46,10 @@ def existing_folder(value: Any) -> Path:
     if not path.is_dir():
         raise ValueError(f"there is no folder {path.absolute()}")
     return path
+
+
+File = Annotated[Path, BeforeValidator(existing_file)]
+Folder = Annotated[Path, BeforeValidator(existing_folder)]
 
 
 def _injected_names(namespace: Mapping[str, Any]) -> list[str]:
@@ -110,3 +114,16 @@ class Parameters(Checked):
         """Check the parameters in a notebook's ``globals()``, with any that papermill added."""
         names = [*cls.model_fields, *_injected_names(namespace)]
         return cls.checked({name: namespace.get(name) for name in names})
+
+
+class AllOrNone(Parameters):
+    """Real data comes whole, so that it is never mixed with the rendered default."""
+
+    together: ClassVar[tuple[str, ...]]
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        missing = [name for name in self.together if getattr(self, name) is None]
+        if 0 < len(missing) < len(self.together):
+            raise ValueError(f"give {' and '.join(missing)} too, or none of {', '.join(self.together)}")
+        return self

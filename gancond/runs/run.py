@@ -4,6 +4,7 @@ import hashlib
 import json
 import platform
 import time
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,11 @@ class Run:
             clash = ", ".join(path.name for pattern in results for path in self.out_dir.glob(pattern))
         if clash:
             raise ParameterError(f"out_dir {self.out_dir} already holds {clash}; choose another out_dir")
+
+    def check(self, claims: Callable[[], Mapping[str, Any]]) -> None:
+        """Check what the page claims, unless the run was too short to bear it out."""
+        if self.parameters.preset != "smoke" and (failed := [claim for claim, held in claims().items() if not held]):
+            raise AssertionError(f"this run does not bear out: {'; '.join(failed)}")
 
     def finish(self, results: dict[str, Any]) -> None:
         """Write ``metrics.json``. Call it last: the file marks a finished run."""
