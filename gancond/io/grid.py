@@ -15,7 +15,9 @@ MISSING = (-999, -999.25, -9999, -99999, -997799, -9966699, -9999999)
 def mark_missing(values: np.ndarray) -> np.ndarray:
     """Return ``values`` as floats, with NaN for every marker of a missing value."""
     floats = values.astype(np.result_type(values.dtype, np.float32))
-    floats[(np.abs(floats) >= 0.999e21) | np.isin(floats, MISSING)] = np.nan
+    suspect = (floats <= max(MISSING)) | (floats >= 0.999e21)
+    extremes = floats[suspect]
+    floats[suspect] = np.where((np.abs(extremes) >= 0.999e21) | np.isin(extremes, MISSING), np.nan, extremes)
     return floats
 
 

@@ -2,11 +2,11 @@
 
 import math
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,8 +69,11 @@ def read_gslib(path: Path, variable: str | None, size: Sequence[int] | None) -> 
         check_size((nx, ny, nz), "the grid")
         column, count = choose_column(header.names, variable), len(header.names)
         try:
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # An empty body is reported below.
-                numbers = np.loadtxt(file, ndmin=2)
+            # Only NaN by name is missing, so that a short row is an error and not a hole.
+            missing: dict[str, Any] = {"na_values": ["nan", "NaN", "NAN", "-nan"], "keep_default_na": False}
+            numbers = pd.read_csv(file, sep=r"\s+", header=None, dtype=float, comment="#", **missing).to_numpy()
+        except pd.errors.EmptyDataError:
+            numbers = np.empty(0)
         except ValueError as error:
             raise ValueError(f"after the header, {error}") from None
     if numbers.size != nx * ny * nz * count:

@@ -2,11 +2,21 @@
 
 import numpy as np
 import torch
+from scipy.linalg.lapack import dpstrf
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, avg_pool2d
 
 EXTRACTOR = "oriented differences at 3 scales, in 32-pixel blocks"
 BLOCK = 32
+
+
+def _covariance_root(features: np.ndarray) -> np.ndarray:
+    """R with R'R the covariance, and as few rows as its rank allows. Pivoting lets Cholesky take a singular one."""
+    centred = (features - features.mean(0)) / np.sqrt(len(features) - 1)
+    if len(centred) <= centred.shape[1]:
+        return centred
+    factor, order, rank, _ = dpstrf(centred.T @ centred)
+    return np.triu(factor[:rank])[:, np.argsort(order)]
 
 
 def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:
@@ -21,9 +31,11 @@ def frechet_distance(first: np.ndarray, second: np.ndarray) -> float:
     if min(len(first), len(second)) < 2:
         raise ValueError("the Fréchet distance needs at least two samples on each side")
     sets = [np.asarray(features, np.float64) for features in (first, second)]
-    a, b = (np.asarray(np.linalg.qr((x - x.mean(0)) / np.sqrt(len(x) - 1), mode="r")) for x in sets)
+    a, b = sorted(map(_covariance_root, sets), key=len)
+    product = a @ b.T
+    singular = np.sqrt(np.linalg.eigvalsh(product @ product.T).clip(0))
     shift = np.sum((sets[0].mean(0) - sets[1].mean(0)) ** 2)
-    return max(0.0, float(shift + np.sum(a**2) + np.sum(b**2) - 2 * np.linalg.norm(a @ b.T, "nuc")))
+    return max(0.0, float(shift + np.sum(a**2) + np.sum(b**2) - 2 * singular.sum()))
 
 
 def _contrasts(x: Tensor) -> list[Tensor]:

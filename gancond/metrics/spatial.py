@@ -29,15 +29,23 @@ def proportions(classes: np.ndarray, count: int) -> np.ndarray:
     return np.stack([np.bincount(field.ravel(), minlength=count) / field.size for field in classes])
 
 
-def _pairs(fields: np.ndarray, axis: int, lag: int) -> tuple[np.ndarray, np.ndarray]:
-    along = np.moveaxis(fields, axis + 1, 1)
-    return along[:, lag:], along[:, :-lag]
-
-
 def variogram(fields: np.ndarray, axis: int, lags: Sequence[int]) -> np.ndarray:
-    """Half the mean squared difference of cells ``lag`` apart along a grid axis, over all fields: (lags,)."""
-    values = fields.astype(np.float32)
-    return np.array([np.square(np.subtract(*_pairs(values, axis, lag))).mean() / 2 for lag in lags])
+    """Half the mean squared difference of cells ``lag`` apart along a grid axis, over all fields: (lags,).
+
+    It expands the square, and takes the products at every lag from one Fourier transform.
+    """
+    side, steps = fields.shape[axis + 1], np.asarray(lags, int)
+    size = fft.next_fast_len(side + steps.max(initial=0), real=True)
+    power, squares = np.zeros(size // 2 + 1), np.zeros(side)
+    for field in fields:
+        lines = np.moveaxis(field - field.mean(dtype=float), axis, -1).reshape(-1, side)
+        spectra = fft.rfft(lines, size).view(float)
+        power += np.einsum("ij,ij->j", spectra, spectra).reshape(-1, 2).sum(1)
+        squares += np.einsum("ij,ij->j", lines, lines)
+    ends = (squares.cumsum() + squares[::-1].cumsum())[::-1]
+    sums = ends[steps] / 2 - fft.irfft(power, size)[steps]
+    sums[sums < 1e-13 * ends[0]] = 0  # The transform's rounding.
+    return (sums / ((side - steps) * (fields.size // side))).astype(np.float32)
 
 
 def connectivity(inside: np.ndarray, axis: int, lags: Sequence[int]) -> np.ndarray:
@@ -46,12 +54,15 @@ def connectivity(inside: np.ndarray, axis: int, lags: Sequence[int]) -> np.ndarr
     Bodies join through faces. The curves of the thesis's appendix C.3 are these times the chance that both
     cells are inside.
     """
+    inside = np.moveaxis(inside, axis + 1, 1)
     bodies = np.stack([ndimage.label(field)[0] for field in inside])
+    near = bodies.astype(np.min_scalar_type(bodies.max() + 1))
+    # Outside cells get two different numbers, so that one comparison finds the joined pairs.
+    far, inside = near - (near == 0), near > 0
     curve = []
     for lag in lags:
-        near, far = _pairs(bodies, axis, lag)
-        pairs = int(np.count_nonzero((near > 0) & (far > 0)))
-        curve.append(np.count_nonzero((near == far) & (near > 0)) / max(1, pairs))
+        pairs = int(np.count_nonzero(inside[:, lag:] & inside[:, :-lag]))
+        curve.append(np.count_nonzero(near[:, lag:] == far[:, :-lag]) / max(1, pairs))
     return np.array(curve)
 
 

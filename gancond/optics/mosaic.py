@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -37,7 +38,8 @@ def demosaic(raw: Tensor, layout: str) -> Tensor:
     across = (padded[:, :-2] + padded[:, 2:]).mul_(0.5)
     # A pixel is its own angle's sample, or lies between two of them, or between four.
     between = [padded[:, 1:-1], across]
-    planes = raw.new_empty((4, height, width), dtype=torch.float32)
+    # NumPy asks for huge pages, and with small ones most of the time goes on page faults.
+    planes = torch.from_numpy(np.empty((4, height, width), np.float32)).to(raw.device)
     for plane, alpha in zip(planes, sorted(angles), strict=True):
         top, left = divmod(angles.index(alpha), 2)
         for step, source in enumerate(between):

@@ -62,3 +62,11 @@ def test_cross_validation_hides_whole_boreholes_and_keeps_their_order():
         return np.where(np.isnan(rest).all(0), truth, -1)[None]
 
     assert np.array_equal(ensembles.cross_validate(simulate, known)[0], known[~np.isnan(known)])
+
+
+def test_the_variogram_is_its_definition_far_from_zero_and_at_the_longest_lag():
+    fields = (1e4 + np.random.default_rng(0).standard_normal((3, 5, 7, 11)).cumsum(2)).astype(np.float32)
+    for axis, side in enumerate(fields.shape[1:]):
+        along = np.moveaxis(fields.astype(float), axis + 1, 0)
+        expected = [np.square(along[lag:] - along[:-lag]).mean() / 2 for lag in range(1, side)]
+        np.testing.assert_allclose(spatial.variogram(fields, axis, range(1, side)), expected, rtol=1e-6)
