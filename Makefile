@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NOTEBOOKS := $(patsubst %.py,%.ipynb,$(wildcard notebooks/*.py))
+NOTEBOOKS := $(patsubst %.py,%.ipynb,$(wildcard notebooks/*.py notebooks/assignments/*.py))
 
 .PHONY: run test book lab results
 
@@ -11,7 +11,7 @@ test: .venv/has-test book
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest --nbval-lax --nbval-current-env gancond tests $(NOTEBOOKS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8 --dist loadscope --nbval-lax --nbval-current-env gancond tests $(NOTEBOOKS)
 
 book: .venv/has-book
 	rm -rf _build

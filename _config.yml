@@ -2,7 +2,7 @@ title: Conditioning GANs with auxiliary tasks
 author: The gancond contributors
 copyright: "2027"
 only_build_toc_files: true
-exclude_patterns: [".*", ".*/**", "_build", "runs", "notebooks/runs", "notebooks/*.py"]
+exclude_patterns: [".*", ".*/**", "_build", "runs", "notebooks/runs", "notebooks/*.py", "notebooks/assignments"]
 bibtex_bibfiles: [book/refs.bib]
 
 execute:

@@ -11,7 +11,8 @@ os.environ["GANCOND_PRESET"] = "smoke"
 
 def pytest_sessionstart(session):
     """Clear earlier smoke runs of the notebooks, which would otherwise be resumed instead of trained."""
-
+    if hasattr(session.config, "workerinput"):  # Once is enough, and another worker may have begun.
+        return
     for record in Path(__file__).parent.glob("notebooks/runs/*/run.json"):
         if json.loads(record.read_text())["preset"] == "smoke":
             shutil.rmtree(record.parent)

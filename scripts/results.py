@@ -49,11 +49,12 @@ def compact(outputs: list[NotebookNode]) -> list[NotebookNode]:
 def rebuild(script: Path, outputs: Path | None) -> None:
     notebook = jupytext.read(script)
     notebook.metadata["language_info"] = {"name": "python", "pygments_lexer": "ipython3"}
-    executed = execute(notebook) if outputs is None else nbformat.read(outputs, 4)
-    for count, (cell, run) in enumerate(zip(code_cells(notebook), code_cells(executed), strict=True), 1):
-        if cell.source != run.source:
-            raise SystemExit(f"{script}: the code differs from that in {outputs}, so it must be run again")
-        cell.outputs, cell.execution_count = compact(run.outputs), count
+    if script.parent.name != "assignments":  # A master holds no outputs.
+        executed = execute(notebook) if outputs is None else nbformat.read(outputs, 4)
+        for count, (cell, run) in enumerate(zip(code_cells(notebook), code_cells(executed), strict=True), 1):
+            if cell.source != run.source:
+                raise SystemExit(f"{script}: the code differs from that in {outputs}, so it must be run again")
+            cell.outputs, cell.execution_count = compact(run.outputs), count
     for index, cell in enumerate(notebook.cells):
         cell.id = f"cell-{index}"
     nbformat.write(notebook, script.with_suffix(".ipynb"))

@@ -9,6 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 CHAPTERS = {"generative", "reconstruction", "polarimetry", "compositional", "keypoints"}
 STEMS = sorted({path.with_suffix("") for path in ROOT.glob("notebooks/*") if path.suffix in (".py", ".ipynb")})
+MASTERS = sorted({path.with_suffix("") for path in ROOT.glob("notebooks/assignments/*") if path.is_file()})
 
 
 def test_nothing_in_the_package_imports_another_chapter():
@@ -20,12 +21,12 @@ def test_nothing_in_the_package_imports_another_chapter():
         ), path
 
 
-@pytest.mark.parametrize("stem", STEMS, ids=lambda stem: stem.name)
+@pytest.mark.parametrize("stem", STEMS + MASTERS, ids=lambda stem: stem.name)
 def test_pairs_agree(stem):
     script, notebook = (jupytext.read(stem.with_suffix(suffix)).cells for suffix in (".py", ".ipynb"))
     for first, second in zip(script, notebook, strict=True):
         assert (first.cell_type, first.source) == (second.cell_type, second.source)
-        assert first.metadata.get("tags") == second.metadata.get("tags")
+        assert all(first.metadata.get(key) == second.metadata.get(key) for key in ("tags", "nbgrader"))
 
 
 @pytest.mark.parametrize("stem", STEMS, ids=lambda stem: stem.name)
