@@ -30,9 +30,20 @@ parts:
       - file: notebooks/ch3_translate
       - file: notebooks/ch3_detection
       - file: book/frames
+  - caption: Chapter 5. Vision as Bayesian inference
+    chapters:
+      - file: notebooks/ch5_bayes
+      - file: notebooks/ch5_compositional
+      - file: notebooks/ch5_occlusion
+      - file: notebooks/ch5_detection
+      - file: notebooks/ch5_attacks
+      - file: notebooks/ch5_keypoints
+      - file: notebooks/ch5_parts
+      - file: book/recognition
   - caption: Reference
     chapters:
       - file: book/manual
+      - file: book/teaching
       - file: book/measurements
       - file: book/departures
       - file: book/glossary

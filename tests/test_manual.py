@@ -29,3 +29,9 @@ def test_the_translation_example_runs(tmp_path, monkeypatch):
     example = run_example("frames.md", 0)
     assert example["report"].translated == 20
     assert (read_polar("polar-photographs/image_2/000000.tif") == example["polar"]).all()
+
+
+def test_the_classification_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    example = run_example("recognition.md", 0)
+    assert example["answer"].label in example["animals"].classes and example["answer"].occlusion.shape == (96, 96)

@@ -9,6 +9,8 @@ from PIL import Image
 
 from gancond.io.images import as_photograph
 
+Shares = tuple[float, float]
+
 
 @cache
 def _photograph(name: str) -> Image.Image:
@@ -16,12 +18,16 @@ def _photograph(name: str) -> Image.Image:
     return Image.fromarray(as_photograph(pixels[0] if name == "stereo_motorcycle" else pixels))
 
 
-def random_crop(
-    names: Sequence[str], shape: Sequence[int], rng: np.random.Generator, shares: tuple[float, float] = (0.3, 0.8)
-) -> np.ndarray:
-    """A square from one of ``names``, whose side is between ``shares`` of the picture's, as (*shape, 3) uint8."""
-    picture = _photograph(names[rng.integers(len(names))])
+def crop(picture: Image.Image, shape: Sequence[int], rng: np.random.Generator, shares: Shares) -> np.ndarray:
+    """A random square, whose side is between ``shares`` of the picture's, as (*shape, 3) uint8."""
     side = rng.uniform(*shares) * min(picture.size)
     left, top = (rng.uniform(0, whole - side) for whole in picture.size)
     box = (left, top, left + side, top + side)
     return np.array(picture.resize((shape[1], shape[0]), Image.Resampling.BILINEAR, box, reducing_gap=1.0))
+
+
+def random_crop(
+    names: Sequence[str], shape: Sequence[int], rng: np.random.Generator, shares: Shares = (0.3, 0.8)
+) -> np.ndarray:
+    """A :func:`crop` from one of the photographs ``names``."""
+    return crop(_photograph(names[int(rng.integers(len(names)))]), shape, rng, shares)

@@ -2,12 +2,14 @@
 
 import zlib
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from gancond.data.animals import looks
-from gancond.data.animals.body import SPECIES, Pose, assemble
-from gancond.data.animals.view import look_at
+from gancond.data.animals.body import KEYPOINTS, SPECIES, Pose, assemble
+from gancond.data.animals.view import CROP, look_at
+from gancond.io.keypoints import read_keypoints
 
 SIDE = 96
 LOOKS = {"plain": looks.plain, "randomised": looks.randomised, "field": looks.field, "drawing": looks.drawing}
@@ -46,3 +48,8 @@ def render(domain: str, count: int, split: str = "train", species: str = "horse"
             colours = LOOKS[domain](view, np.random.default_rng([*seed, 1]), 0.1 * frame * np.cos(azimuth))
             rendered.append((looks.photograph(colours), view.keypoints.astype(np.float32), view.parts))
     return Animals(*map(np.stack, zip(*rendered, strict=True)))
+
+
+def read_animals(path: str | Path) -> Animals:
+    """The animals of a COCO keypoint file. It may name its keypoints as Animal-Pose or AP-10K does."""
+    return Animals(*read_keypoints(path, KEYPOINTS, SIDE, CROP))

@@ -1,5 +1,6 @@
 """What a camera sees of a body, before any colour."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,15 +29,28 @@ class View:
         return np.where(self.piece < 0, 0, PART_OF_PIECE[self.piece]).astype(np.uint8)
 
 
-def look_at(body: Body, azimuth: float, elevation: float, side: int, crop: float = CROP) -> View:
-    """Frame ``body`` in a square image. At ``azimuth`` 0 it faces right, and at a quarter turn the camera."""
+def look_at(
+    body: Body,
+    azimuth: float,
+    elevation: float,
+    side: int,
+    crop: float = CROP,
+    width: int | None = None,
+    shift: Sequence[float] = (0, 0),
+) -> View:
+    """Frame ``body`` in an image of height ``side``, square by default, ``shift`` pixels right of and below its middle.
+
+    At ``azimuth`` 0 it faces right, and at a quarter turn the camera.
+    """
     turn, place = yawed(azimuth), DISTANCE * np.array([0, -np.tan(elevation), 1])
     points = body.keypoints @ turn + place
-    place[0] -= DISTANCE * (np.min(points[:, 0] / points[:, 2]) + np.max(points[:, 0] / points[:, 2])) / 2
+    flat, width = points[:, :2] / points[:, 2:], width or side
+    aside = shift[0] * crop * np.ptp(flat, axis=0).max() / side
+    place[0] += DISTANCE * (aside - (flat[:, 0].min() + flat[:, 0].max()) / 2)
     points = body.keypoints @ turn + place
     flat = points[:, :2] / points[:, 2:]
     focal = side / (crop * np.ptp(flat, axis=0).max())
-    camera = Camera(side, side, focal, side / 2 + focal * (flat[:, 1].min() + flat[:, 1].max()) / 2)
+    camera = Camera(side, width, focal, side / 2 + shift[1] + focal * (flat[:, 1].min() + flat[:, 1].max()) / 2)
     solids = [Ellipsoid(np.asarray(s.centre) @ turn + place, s.radii, s.axes @ turn) for s in body.solids]
     nearest, depth, normals = camera.cast(solids)
 
@@ -46,8 +60,8 @@ def look_at(body: Body, azimuth: float, elevation: float, side: int, crop: float
     offsets = camera.rays[on] * depth[on, None] - centres[nearest[on]]
     skin[on] = np.einsum("nij,nj->ni", axes[nearest[on]], offsets) + 0.37 * nearest[on, None]
 
-    x, y = side / 2 + focal * flat[:, 0], camera.horizon - focal * flat[:, 1]
-    surface = depth[y.astype(int).clip(0, side - 1), x.astype(int).clip(0, side - 1)]
+    x, y = width / 2 + focal * flat[:, 0], camera.horizon - focal * flat[:, 1]
+    surface = depth[y.astype(int).clip(0, side - 1), x.astype(int).clip(0, width - 1)]
     visible = np.linalg.norm(points, axis=1) - surface < body.depths
     piece = np.where(on, body.pieces[nearest], -1)
     return View(camera, points[:, 1].min() - 0.05, piece, depth, normals, skin, np.stack([x, y, 1 + visible], 1))
