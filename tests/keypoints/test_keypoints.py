@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -127,7 +128,13 @@ def test_a_broken_coco_file_names_its_fault(coco, old, new, message):
         read_animals(coco(old, new))
 
 
-@pytest.mark.parametrize(("name", "count", "named"), [("ap10k", 2, 16), ("animalpose", 2, 17), ("horse10", 3, 2)])
-def test_real_sets_load(real_data, name, count, named):
-    animals = read_animals(real_data / f"animals/mmpose/{name}/test_{name}.json")
-    assert len(animals.images) == count and (animals.keypoints[..., 2] > 0).any(0).sum() == named
+@pytest.mark.parametrize(
+    ("name", "foreign"),
+    [("ap10k", "neck"), ("animalpose", ".*EarBase|Throat"), ("horse10", "(?!Nose|Wither).*")],
+)
+def test_real_sets_keep_every_keypoint_that_the_book_has_a_name_for(real_data, name, foreign):
+    path = real_data / f"animals/mmpose/{name}/test_{name}.json"
+    raw = json.loads(path.read_text())
+    shared = [not re.fullmatch(foreign, joint) for joint in raw["categories"][0]["keypoints"]]
+    expected = [np.count_nonzero(np.array(note["keypoints"][2::3])[shared]) for note in raw["annotations"]]
+    assert np.count_nonzero(read_animals(path).keypoints[..., 2], axis=1).tolist() == expected
