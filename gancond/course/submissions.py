@@ -69,11 +69,17 @@ def _key(name: str) -> str:
 def find_submissions(folder: Path, assignment: str, cells: set[str], roster: Path | None = None) -> list[Submission]:
     """One for each student, who has a subfolder or a file in ``folder``, or a line in ``roster``."""
     visible = [entry for entry in sorted(folder.iterdir()) if entry.name[0] != "." and entry.name != "__MACOSX"]
-    files: dict[str, list[Path]] = {entry.name: list(walk(entry)) for entry in visible if entry.is_dir()}
+    files: dict[str, list[Path]] = {}
+    found = []
+    for entry in filter(Path.is_dir, visible):
+        try:
+            files[entry.name] = list(walk(entry))
+        except OSError as error:
+            found.append(Submission(entry.name, "corrupt", [f"The folder cannot be read: {error.strerror}."]))
     for file in (entry for entry in visible if entry.is_file() and entry.name != "Thumbs.db"):
         if roster is None or not file.samefile(roster):
             files.setdefault(file.stem, []).append(file)
-    found = [
+    found += [
         _choose(name, own, {f"{assignment}.ipynb".lower(), f"{name}.ipynb".lower()}, assignment, cells)
         for name, own in files.items()
     ]

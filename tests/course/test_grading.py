@@ -101,3 +101,13 @@ def test_nothing_is_overwritten(master, tmp_path, hand_in, capsys):
             main(list(map(str, arguments)))
         assert message in capsys.readouterr().err
     assert master.read_bytes() == before
+
+
+def test_an_unreadable_folder_stops_nobody_else(master, tmp_path, hand_in, graded, monkeypatch):
+    def walk(folder):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr("gancond.course.submissions.walk", walk)
+    hand_in(master, tmp_path / "in/locked/sums.ipynb")
+    hand_in(master, tmp_path / "in/open.ipynb")
+    assert {name: row["status"] for name, row in graded(master).items()} == {"locked": "corrupt", "open": "graded"}
