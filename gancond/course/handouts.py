@@ -52,7 +52,8 @@ def read_master(path: Path) -> NotebookNode:
 
 def write_handouts(masters: Path, folder: Path) -> list[Path]:
     """Write the students' version of one master, or of each in a folder. A file that differs is never replaced."""
-    paths = sorted([*masters.glob("*.ipynb"), *masters.glob("*.py")]) if masters.is_dir() else [masters]
+    found = [*masters.glob("*.ipynb"), *masters.glob("*.py")] if masters.is_dir() else [masters]
+    paths = {path.stem: path for path in sorted(found)}.values()  # A pair is one master.
     if not paths:
         raise ValueError(f"{masters} holds no notebook")
     texts = {folder / f"{p.stem}.ipynb": nbformat.writes(student_version(read_master(p), p.stem)) for p in paths}

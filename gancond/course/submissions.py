@@ -8,7 +8,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from gancond.course.handouts import cell_id
-from gancond.io.folders import walk
+from gancond.io.folders import visible, walk
 from gancond.io.tables import read_lines
 
 MAX_BYTES = 50_000_000
@@ -68,15 +68,15 @@ def _key(name: str) -> str:
 
 def find_submissions(folder: Path, assignment: str, cells: set[str], roster: Path | None = None) -> list[Submission]:
     """One for each student, who has a subfolder or a file in ``folder``, or a line in ``roster``."""
-    visible = [entry for entry in sorted(folder.iterdir()) if entry.name[0] != "." and entry.name != "__MACOSX"]
+    entries = visible(folder)
     files: dict[str, list[Path]] = {}
     found = []
-    for entry in filter(Path.is_dir, visible):
+    for entry in filter(Path.is_dir, entries):
         try:
             files[entry.name] = list(walk(entry))
         except OSError as error:
             found.append(Submission(entry.name, "corrupt", [f"The folder cannot be read: {error.strerror}."]))
-    for file in (entry for entry in visible if entry.is_file() and entry.name != "Thumbs.db"):
+    for file in filter(Path.is_file, entries):
         if roster is None or not file.samefile(roster):
             files.setdefault(file.stem, []).append(file)
     found += [

@@ -12,12 +12,15 @@ _LABEL_FOLDER = re.compile(
 )
 
 
+def visible(folder: Path) -> list[Path]:
+    """What ``folder`` holds, in order, without hidden entries such as ``.DS_Store``."""
+    return [p for p in sorted(folder.iterdir()) if p.name[0] != "." and p.name not in ("__MACOSX", "Thumbs.db")]
+
+
 def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Every file under ``folder``, in order, through links, without hidden ones such as ``.DS_Store``."""
+    """Every :func:`visible` file under ``folder``, in order, through links."""
     above = _above | {folder.resolve()}
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name in ("__MACOSX", "Thumbs.db"):
-            continue
+    for path in visible(folder):
         if not path.is_dir():
             yield path
         elif path.resolve() not in above:

@@ -1,6 +1,6 @@
 """Consistency-constrained self-training (Mu et al., 2020): a network learns from its own steadiest answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -75,24 +75,16 @@ def self_train(
     target: np.ndarray,
     steps: int,
     frames: int = 1,
-    views: int = 5,
-    shares: Sequence[float] = SHARES,
     borrow: bool = True,
     seed: int = 0,
     **loop: Any,
-) -> list[Animals]:
-    """Label ``target`` and train on it beside ``source``, once for each of ``shares``, for ``steps`` in all.
+) -> None:
+    """Label ``target`` and train on it beside ``source``, once for each of ``SHARES``, for ``steps`` in all.
 
     ``target`` holds clips of ``frames`` images. With ``borrow``, the source wears the target's coats and scenery.
-
-    Returns:
-        Each round's pseudo-labels.
     """
-    flow, rounds = flows(target), []
-    for index, share in enumerate(shares):
-        rounds.append(pseudo_label(network, target, share, frames, views, flow))
-        task = HeatmapTask(
-            network, [redress(source, rounds[-1], index) if borrow else source, rounds[-1]], lr=LATER_RATE
-        )
-        fit(task, max(1, steps // len(shares)), seed=seed * len(shares) + index + 1, **loop)
-    return rounds
+    flow = flows(target)
+    for index, share in enumerate(SHARES):
+        labelled = pseudo_label(network, target, share, frames, flow=flow)
+        task = HeatmapTask(network, [redress(source, labelled, index) if borrow else source, labelled], lr=LATER_RATE)
+        fit(task, max(1, steps // len(SHARES)), seed=seed * len(SHARES) + index + 1, **loop)
