@@ -151,8 +151,8 @@ if p.train_dir is None:
     study.run.check(
         lambda: {
             "targeted patches succeed at most half as often": success[SECOND_LOOK] <= success[HEAD] / 2,
-            "the worst case is no better than the average": examined["worst case"][HEAD]
-            <= examined["average case"][HEAD],
+            "they fool the ordinary head": success[HEAD] > 0,
+            "the worst case is below the average": examined["worst case"][HEAD] < examined["average case"][HEAD],
         }
     )
 study.run.finish({"attacks": attacks.to_dict("records"), "examiner": examined.to_dict("index")})

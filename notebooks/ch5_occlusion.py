@@ -164,8 +164,8 @@ assert results.accuracy.between(0, 1).all() and misled.stack().between(0, 1).all
 if p.train_dir is None:
     study.run.check(
         lambda: {
-            "occlusion hurts the ordinary head": table.L3[HEAD] < table.L0[HEAD],
-            "the Compositional Net is better at L3": table.L3[SECOND_LOOK] > table.L3[HEAD],
+            "occlusion hurts the ordinary head": table.L3[HEAD] < table.L0[HEAD] - 0.2,
+            "the Compositional Net is 15 points better at L3": table.L3[SECOND_LOOK] >= table.L3[HEAD] + 0.15,
             "it finds the occluder": table.AUC[SECOND_LOOK] >= 0.85,
         }
     )
