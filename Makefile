@@ -20,7 +20,7 @@ book: .venv/has-book
 lab: .venv/has-lab
 	$(BIN)/jupyter lab notebooks
 
-results: .venv/has-test
+results: .venv/has-test .venv/has-benchmark
 	$(BIN)/python scripts/results.py $(NOTEBOOKS)
 
 .venv/has-package: pyproject.toml

@@ -9,10 +9,12 @@ execute:
   execute_notebooks: "off"  # The committed notebooks hold their outputs; `make results` makes them again.
 
 parse:
-  myst_enable_extensions: [colon_fence, dollarmath]
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
 
 sphinx:
   recursive_update: true
+  local_extensions:
+    captions: book
   extra_extensions:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon

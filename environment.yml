@@ -7,6 +7,8 @@ dependencies:
   - pytorch-cpu>=2.11,<=2.14.1  # pytorch-gpu for CUDA
   - imagecodecs>=2024.6
   - ipykernel>=6.29
+  - ipython>=8
+  - ipympl>=0.9
   - loky>=3.4
   - matplotlib-base>=3.9
   - mlxtend>=0.23
@@ -14,6 +16,7 @@ dependencies:
   - pandas>=2.2
   - papermill>=2.6
   - pillow>=10.4
+  - psutil>=6
   - pycocotools>=2.0.8
   - pydantic>=2.8
   - pyyaml>=6

@@ -9,6 +9,7 @@ import pandas as pd
 from gancond import compositional
 from gancond.compositional import study as s
 from gancond.compositional.backbone import DEFAULT_BACKBONE
+from gancond.compositional.experiments import attack_study, occlusion_study
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -21,10 +22,10 @@ if __name__ == "__main__":
     models = {name: study.model(name) for name in (s.HEAD, s.AUGMENTED, s.LECTURE, s.SECOND_LOOK)}
     for name in args.tables:
         if name == "occlusion":
-            table = s.occlusion_study(models, study.test).drop(columns="roc")
+            table = occlusion_study(models, study.test).drop(columns="roc")
         else:
             attacked = {name: models[name] for name in (s.HEAD, s.SECOND_LOOK)}
-            table = s.attack_study(attacked, study.train, study.test, count=30, budget=100)[0]
+            table = attack_study(attacked, study.train, study.test, count=30, budget=100)[0]
         path = Path(compositional.__file__).with_name(f"imagenette_{name}.csv")
         others = [pd.read_csv(path).query("backbone != @args.backbone")] if path.exists() else []
         pd.concat([*others, table.assign(backbone=args.backbone)]).to_csv(path, index=False, float_format="%.4g")

@@ -13,6 +13,7 @@ from gancond.io import read_grid
 from gancond.metrics.ensembles import ensemble_scores
 from gancond.metrics.spatial import as_classes
 from gancond.reconstruction import Reconstructor
+from gancond.reconstruction.rivals.deesse import deesse
 
 # The file, the window, the number of cases, and the share of cells (in 3-D, of columns) that are wells.
 IMAGES = {
@@ -51,8 +52,6 @@ def main() -> None:
     args = parser.parse_args()
     training, truth, known, reference = load_cases(args.image)
     if args.deesse:
-        from peer import deesse
-
         name, simulate = f"DeeSse {args.deesse}", partial(deesse, training, setting=args.deesse)
     else:
         start = time.perf_counter()

@@ -1,15 +1,16 @@
 """The book's figures, in one colour-blind-safe style."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+from IPython.display import Markdown
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize, to_rgb
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
 from matplotlib.typing import ColorType
 
 # Okabe and Ito's palette.
@@ -38,6 +39,11 @@ def use_style() -> None:
             "legend.frameon": False,
         }
     )
+
+
+def listing(code: Callable[..., Any]) -> Markdown:
+    """The source of a function or class, so that a page need not retype it."""
+    return Markdown(f"```python\n{textwrap.dedent(inspect.getsource(code))}```")
 
 
 def image_grid(
@@ -86,9 +92,6 @@ def training_curves(history: Sequence[Mapping[str, float]]) -> Figure:
     return figure
 
 
-Bounds = Sequence[tuple[float, float]]
-
-
 def panels(count: int, height: float, columns: int = 3) -> tuple[Figure, np.ndarray]:
     """``count`` axes, in as many rows as they need."""
     columns = 2 if (count, columns) == (4, 3) else min(columns, count)
@@ -97,53 +100,6 @@ def panels(count: int, height: float, columns: int = 3) -> tuple[Figure, np.ndar
     for spare in axes.flat[count:]:
         spare.remove()
     return figure, axes.ravel()[:count]
-
-
-def _plan(values: np.ndarray) -> np.ndarray:
-    return values if values.ndim == 2 else values[len(values) // 2]
-
-
-def show_map(axis: Axes, values: np.ndarray, title: str, bounds: Bounds | None = None, **imshow: Any) -> AxesImage:
-    """Show a grid, or its middle layer, with north up; in world coordinates if given ``bounds``."""
-    extent = None if bounds is None else (*bounds[0], *bounds[1])
-    unit = " (cells)" if bounds is None else ""
-    axis.set(title=title, xlabel=f"x{unit}", ylabel=f"y{unit}")
-    axis.ticklabel_format(style="plain", useOffset=False)
-    axis.locator_params(nbins=4)
-    return axis.imshow(_plan(values), origin="lower", extent=extent, interpolation_stage="rgba", **imshow)
-
-
-class Maps:
-    """One colour scale for maps and wells: a colour for each facies, or a ramp over the range of ``arrays``."""
-
-    def __init__(self, codes: Sequence[float] | None, arrays: Sequence[np.ndarray] = ()) -> None:
-        self.codes = codes
-        if codes is None:
-            ends = [end.reduce(array, axis=None) for array in arrays for end in (np.fmin, np.fmax)]
-            finite = [end for end in ends if np.isfinite(end)] or [0, 1]
-            self.scale: dict[str, Any] = {"cmap": "viridis", "norm": Normalize(min(finite), max(finite))}
-        else:
-            few = len(codes) <= len(PALETTE)
-            edges = [codes[0] - 1, *np.convolve(codes, [0.5, 0.5], "valid"), codes[-1] + 1]
-            colours = ListedColormap(PALETTE[: len(codes)]) if few else plt.get_cmap("viridis", len(codes))
-            self.scale = {"cmap": colours, "norm": BoundaryNorm(edges, len(codes))}
-
-    def show(self, axis: Axes, values: np.ndarray, title: str, bounds: Bounds | None = None) -> None:
-        show_map(axis, values, title, bounds, **self.scale)
-
-    def wells(self, axis: Axes, known: np.ndarray, bounds: Bounds) -> None:
-        plan = _plan(known)
-        rows, columns = np.nonzero(~np.isnan(plan))
-        x = np.interp(columns + 0.5, (0, plan.shape[1]), bounds[0])
-        y = np.interp(rows + 0.5, (0, plan.shape[0]), bounds[1])
-        axis.scatter(x, y, s=12, c=plan[rows, columns], edgecolors="black", linewidths=0.5, **self.scale)
-
-    def key(self, figure: Figure, axes: Any) -> None:
-        bar = figure.colorbar(ScalarMappable(**self.scale), ax=axes, shrink=0.6)
-        if self.codes is not None:
-            middles = np.convolve(self.scale["norm"].boundaries, [0.5, 0.5], "valid").tolist()
-            bar.set_ticks(middles, labels=[f"{code:g}" for code in self.codes])
-            bar.set_label("facies")
 
 
 def mosaic(images: np.ndarray, columns: int) -> np.ndarray:

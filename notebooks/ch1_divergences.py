@@ -24,11 +24,10 @@ out_dir = None  # None makes a folder under runs/, named after the parameters
 
 # %% tags=["hide-input"]
 import torch
-from torch import nn
 from torch.nn.functional import relu
 
 from gancond import plots
-from gancond.adversarial import GAN
+from gancond.adversarial import GAN, MinimaxGAN
 from gancond.generative.figures import points
 from gancond.generative.lesson import Lesson
 from gancond.generative.toys import grid_of_25, players
@@ -198,11 +197,6 @@ class Cramer(MMD):
         return -(squares + 1e-4).sqrt()
 
 
-class Minimax(GAN):
-    def generator_terms(self, batch):
-        return {"g": nn.functional.logsigmoid(-self.d(self.fake(batch))).mean()}
-
-
 # %% [markdown]
 # ## The benchmark
 #
@@ -212,7 +206,7 @@ class Minimax(GAN):
 
 # %%
 methods = {
-    "GAN, minimax": Minimax, "GAN": GAN, "f-GAN": Hellinger, "LSGAN": LSGAN, "hinge": Hinge, "EBGAN": EBGAN,
+    "GAN, minimax": MinimaxGAN, "GAN": GAN, "f-GAN": Hellinger, "LSGAN": LSGAN, "hinge": Hinge, "EBGAN": EBGAN,
     "WGAN": WGAN, "WGAN-GP": WGANGP, "Fisher": Fisher, "MMD": MMD, "Cramér": Cramer,
 }  # fmt: skip
 target = grid_of_25()

@@ -27,10 +27,9 @@ out_dir = None  # None makes a folder under runs/, named after the parameters
 import torch
 from torch import nn
 from torch.distributions import Categorical, MixtureSameFamily, Normal
-from torch.nn.functional import logsigmoid
 
 from gancond import plots
-from gancond.adversarial import GAN, discriminator_loss
+from gancond.adversarial import GAN, MinimaxGAN, discriminator_loss
 from gancond.generative.figures import diagram, points, slider
 from gancond.generative.lesson import Lesson
 from gancond.generative.toys import ring_of_8
@@ -94,12 +93,11 @@ for axis, names, label in zip(
 # from the data, give $D$ five steps for each of $G$'s, and try both.
 
 
+# %% tags=["hide-input"]
+plots.listing(MinimaxGAN)
+
+
 # %% mystnb={"image": {"alt": "Distance to the data in training. From afar, only one loss lowers it."}}
-class Minimax(GAN):
-    def generator_terms(self, batch):
-        return {"adversarial": logsigmoid(-self.d(self.fake(batch))).mean()}  # log(1 - D)
-
-
 def play(kind, data, steps, start=0.0, **options):
     torch.manual_seed(lesson.parameters.seed)
     g, d = mlp(2, 64, 64, data.shape[1]), mlp(data.shape[1], 64, 64, 1)
@@ -118,8 +116,8 @@ def play(kind, data, steps, start=0.0, **options):
 data, distances = p.sample((10_000, 1)), {}
 _, (axis,) = plots.panels(1, 2.6)
 for name, kind, start in (
-    ("minimax, near", Minimax, 0),
-    ("minimax, far", Minimax, 12),
+    ("minimax, near", MinimaxGAN, 0),
+    ("minimax, far", MinimaxGAN, 12),
     ("non-saturating, far", GAN, 12),
 ):
     steps, frames = play(kind, data, 3000, start, lr=(1e-3, 3e-3), critic_steps=5)

@@ -259,6 +259,7 @@ lesson.finish(
         "packs": packs.to_dict(),
         "spectral": smooth.to_dict(),
         "frechet_extractor": judge.name,
+        "frechet_samples": 1000,
     },
     lambda: {
         "BiGAN inverts its generator": bigan_scores["error"] < 0.7 * bigan_scores["unrelated"],

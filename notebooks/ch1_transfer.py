@@ -32,7 +32,7 @@ from torch.nn.functional import l1_loss
 
 from gancond import plots
 from gancond.adversarial import GAN, CycleGAN, least_squares_loss
-from gancond.adversarial.cycle import judged
+from gancond.adversarial.losses import judged
 from gancond.data.image_sets import as_images, as_tensor
 from gancond.data.patches import WholeImages
 from gancond.data.street_layout import GLASS, SKY

@@ -35,7 +35,7 @@ import pandas as pd
 from skimage.transform import downscale_local_mean
 
 from gancond import plots
-from gancond.data.patches import constraint_maps, draw_windows, hold_out
+from gancond.data.patches import constraint_maps, draw_windows, three_parts
 from gancond.data.textures import load_texture
 from gancond.metrics import frechet
 from gancond.metrics.reconstruction import reconstruction_scores
@@ -45,9 +45,7 @@ from gancond.runs import Run
 from gancond.runs.sweeps import grid, local_executor, sweep
 
 p = ArchitecturesParameters.from_notebook(globals())
-run = Run("ch2_architectures", p)
-plots.use_style()
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
+run = Run.begin("ch2_architectures", p)
 
 # %% [markdown]
 # ## The networks
@@ -66,8 +64,7 @@ print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
 
 # %%
 wall = downscale_local_mean(load_texture("brick"), 1 if p.preset == "thesis" else 2)
-train, held_out = hold_out(wall, 0.25)
-validation, test = hold_out(held_out, 0.6)
+train, validation, test = three_parts(wall)
 truth = draw_windows(test, (64, 64), 4 if p.preset == "smoke" else 48, p.seed)
 known = constraint_maps(truth, 0.005, p.seed)
 small = {"steps": 1800, "patch": 48, "widths": (6, 16, 16), "lr": 5e-3, "discriminator_lr": 3e-3}

@@ -39,14 +39,14 @@ from gancond import plots
 from gancond.data.channels import channel_field
 from gancond.data.patches import constraint_maps, draw_windows
 from gancond.metrics.ensembles import ensemble_scores
+from gancond.metrics.spatial import descriptor_distances
 from gancond.reconstruction import Reconstructor
+from gancond.reconstruction.figures import Maps
 from gancond.reconstruction.parameters import FaciesParameters
 from gancond.runs import Run
 
 p = FaciesParameters.from_notebook(globals())
-run = Run("ch2_facies", p)
-plots.use_style()
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
+run = Run.begin("ch2_facies", p)
 
 # %% [markdown]
 # ## The test
@@ -60,6 +60,7 @@ print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
 # - `brier`: the squared error of the ensemble's probabilities away from the wells.
 # - `spread`: the chance that the two realisations differ at a cell. It equals `brier` when the ensemble is as
 #   uncertain as it should be.
+# - `hog`, `lbp_1` and `lbp_2`: the distances of the thesis's tables 2.6 and 2.7, between histograms of local shapes.
 
 # %%
 training, unseen = 2 * channel_field() - 1, 2 * channel_field(seed=1) - 1
@@ -89,9 +90,10 @@ def measure(**ensembles):
     for name, pairs in ensembles.items():
         outputs[name] = pairs
         scores[name] = ensemble_scores(truth > 0, known, pairs > 0, reference > 0, count=2)
+        scores[name] |= descriptor_distances(*((maps > 0).astype(np.uint8) for maps in (reference, pairs)))
     sand = {name: [truth[0] > 0, *(pairs[0] > 0), truth[1] > 0, *(pairs[1] > 0)] for name, pairs in ensembles.items()}
     titles = ["truth", "realisation 1", "realisation 2"] * 2
-    _, axes = plots.image_grid(sand, titles, origin="lower", **plots.Maps((0, 1)).scale)
+    _, axes = plots.image_grid(sand, titles, origin="lower", **Maps((0, 1)).scale)
     for row, images in zip(axes, sand.values(), strict=True):
         for column, (axis, image) in enumerate(zip(row, images, strict=True)):
             plots.mark(axis, at_wells[column // 3] & (image != (truth[column // 3] > 0)), "white", "x", size=24)

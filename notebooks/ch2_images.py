@@ -52,9 +52,7 @@ from gancond.runs import Run
 
 p = ImagesParameters.from_notebook(globals())
 data = load_images(p.dataset, p.side)
-run = Run("ch2_images", p)
-plots.use_style()
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
+run = Run.begin("ch2_images", p)
 
 # %% [markdown]
 # ## The protocol

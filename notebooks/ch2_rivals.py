@@ -48,17 +48,16 @@ from gancond.reconstruction.masks import random_pixels
 from gancond.reconstruction.parameters import RivalsParameters
 from gancond.reconstruction.protocol import Trial
 from gancond.reconstruction.rivals.ambient import UNIR, AmbientGAN, Completer, filled
-from gancond.reconstruction.rivals.latent import LearnedSensing, SensingTask, best_start, known_error, latent_search
+from gancond.reconstruction.rivals.latent import best_start, known_error, latent_search
+from gancond.reconstruction.rivals.sensing import LearnedSensing, SensingTask
 from gancond.reconstruction.rivals.sparse import dct_basis, learn_dictionary, sparse_recovery
 from gancond.runs import Run
 from gancond.training import fit
 
 p = RivalsParameters.from_notebook(globals())
 data = load_images(p.dataset)
-run = Run("ch2_rivals", p)
-plots.use_style()
+run = Run.begin("ch2_rivals", p)
 torch.manual_seed(p.seed)
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
 
 steps, searches, maps = {"smoke": (2, 2, 4), "laptop": (1500, 150, 200), "thesis": (30_000, 1500, 500)}[p.preset]
 steps, loop = p.steps or steps, {"seed": p.seed, "device": p.device, "progress": False}

@@ -60,15 +60,14 @@ from gancond.data.patches import draw_windows, patch_shape
 from gancond.io import write_ensemble
 from gancond.metrics import ensembles, spatial
 from gancond.reconstruction import Reconstructor
+from gancond.reconstruction.figures import Maps, show_map
 from gancond.reconstruction.parameters import SubsurfaceParameters
 from gancond.reconstruction.site import load_site
 from gancond.runs import Run
 
 p = SubsurfaceParameters.from_notebook(globals())
 site = load_site(p)
-run = Run("ch2_subsurface", p)
-plots.use_style()
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
+run = Run.begin("ch2_subsurface", p)
 
 # %% [markdown]
 # ## The inputs
@@ -87,7 +86,7 @@ if training is not None:
     print(f"training image{source}:", " x ".join(map(str, training.values.shape[::-1])), end=" cells, ")
     print(training.missing, "missing", training.colours or "")
 
-maps = plots.Maps(site.codes, [known] if training is None else [known, training.values])
+maps = Maps(site.codes, [known] if training is None else [known, training.values])
 figure, (left, right) = plt.subplots(1, 2, figsize=(plots.WIDTH, 3.9))
 left.set_visible(training is not None)
 if training is not None:
@@ -134,7 +133,7 @@ elif at_wells.any():
     results["raw_rmse"] = np.sqrt(np.mean((raw[:, at_wells] - known[at_wells]) ** 2))
     print(f"raw root mean squared error at the wells: {results['raw_rmse']:.3g}")
 
-maps = plots.Maps(site.codes, [known, fields[0]])
+maps = Maps(site.codes, [known, fields[0]])
 figure, axes = plt.subplots(1, 3, figsize=(plots.WIDTH, 3), sharey=True)
 for index, (axis, field) in enumerate(zip(axes, fields, strict=False)):
     maps.show(axis, field, f"realisation {index}", grid.bounds)
@@ -159,7 +158,7 @@ panels = {f"probability of {name}": (chance, 1, "cividis") for name, chance in z
 panels["entropy (bits)"] = (ensembles.entropy(probability), np.log2(count), "magma")
 figure, axes = plots.panels(len(panels), height=2.5)
 for axis, (title, (values, top, colours)) in zip(axes, panels.items(), strict=True):
-    figure.colorbar(plots.show_map(axis, values, title, grid.bounds, vmin=0, vmax=top, cmap=colours), shrink=0.8)
+    figure.colorbar(show_map(axis, values, title, grid.bounds, vmin=0, vmax=top, cmap=colours), shrink=0.8)
 
 # %% [markdown]
 # ## Against the training image

@@ -39,14 +39,12 @@ device = None  # cpu, cuda or mps; None takes the fastest
 out_dir = None  # None makes a folder under runs/, named after the parameters and the image
 
 # %% tags=["hide-input"]
-import inspect
 
 import numpy as np
 import pandas as pd
-from IPython.display import Markdown
 
 from gancond import plots
-from gancond.data.patches import constraint_maps, draw_windows, hold_out
+from gancond.data.patches import constraint_maps, draw_windows, three_parts
 from gancond.data.textures import load_texture
 from gancond.metrics import frechet
 from gancond.metrics.reconstruction import interpolate, reconstruction_scores
@@ -59,9 +57,7 @@ p = TextureParameters.from_notebook(globals())
 texture = load_texture(p.image)
 if min(texture.shape[:2]) < 64:
     raise ValueError(f"image {p.image} has shape {texture.shape}; it needs at least 64 pixels a side")
-run = Run("ch2_texture", p)
-plots.use_style()
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
+run = Run.begin("ch2_texture", p)
 
 # %% [markdown]
 # ## The problem
@@ -76,8 +72,7 @@ print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
 # validation, which chooses the epoch to keep, and the test, from which every map and score below comes.
 
 # %% mystnb={"image": {"alt": "Five real patches, and under each the few pixels of it that are known."}}
-train, held_out = hold_out(texture, 0.25)
-validation, test = hold_out(held_out, 0.6)
+train, validation, test = three_parts(texture)
 
 truth = draw_windows(test, [min(side, 128) for side in test.shape[:2]], 48, p.seed)
 known = constraint_maps(truth, p.density, p.seed)
@@ -156,7 +151,7 @@ for axis, y, mask in zip(axes[1], known, masks, strict=False):
 # default $s$ is a little larger. Here are the generator's terms, as the package computes them.
 
 # %% tags=["hide-input"]
-Markdown(f"```python\n{inspect.cleandoc(chr(10) + inspect.getsource(ReconstructionTask.generator_terms))}\n```")
+plots.listing(ReconstructionTask.generator_terms)
 
 # %% [markdown]
 # ## Training

@@ -48,10 +48,8 @@ from gancond.runs.sweeps import local_executor, sweep
 from gancond.training import Minimise, fit
 
 p = ComparisonParameters.from_notebook(globals())
-run = Run("ch3_constraints", p)
-plots.use_style()
+run = Run.begin("ch3_constraints", p)
 torch.manual_seed(p.seed)
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
 
 count, steps, helper_steps = {"smoke": (4, 2, 2), "laptop": (250, 1300, 400), "thesis": (2485, None, 5000)}[p.preset]
 photographed, measured = render_split("photographs", count), render_split("frames", count)

@@ -56,9 +56,7 @@ from gancond.polarimetry.parameters import CycleGANParameters
 from gancond.runs import Run
 
 p = CycleGANParameters.from_notebook(globals())
-run = Run("ch3_cyclegan", p)
-plots.use_style()
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
+run = Run.begin("ch3_cyclegan", p)
 
 # %% [markdown]
 # ## Two sets, and no pairs
@@ -206,7 +204,7 @@ axis.legend()
 pd.DataFrame({p.constraint: scores}).round(3)
 
 # %% tags=["hide-input"]
-if p.constraint in ("exact", "projected"):
+if model.settings.admissible:
     assert scores["uncalibrated"] == scores["outside_cone"] == scores["dark"] == 0, scores
 if rendered and (p.preset, p.constraint, p.lam, p.steps) == ("laptop", "exact", 10, None):
     assert scores["dolp_error"] <= scores["dolp_error_blind"] / 2, scores

@@ -53,9 +53,7 @@ from gancond.runs import Run
 from gancond.runs.sweeps import grid, local_executor, sweep
 
 p = DetectionParameters.from_notebook(globals())
-run = Run("ch3_detection", p)
-plots.use_style()
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
+run = Run.begin("ch3_detection", p)
 
 size, width, lr, count, translator_steps, pre_steps, fine_steps = {
     "smoke": ((32, 48), 8, 5e-3, 4, 2, 2, 2),

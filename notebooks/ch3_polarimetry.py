@@ -42,10 +42,8 @@ from gancond.runs import Run
 
 p = PolarimetryParameters.from_notebook(globals())
 polar = render_street(p.seed + 1, 192, 288).polar if p.frame is None else read_polar(p.frame, p.layout)
-run = Run("ch3_polarimetry", p)
-plots.use_style()
+run = Run.begin("ch3_polarimetry", p)
 torch.manual_seed(p.seed)
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
 
 # %% [markdown]
 # ## Four pictures
@@ -98,13 +96,10 @@ _ = axis.set(xlabel="angle of incidence (°)", ylabel="share")
 # + s_2^2, \qquad \mathcal{C}_3: \; s_0 > 0 .
 # $$ (polar-constraints)
 #
-# The second says that $\rho \le 1$, and describes a cone. The first has a plainer form, which appendix D proves.
+# The second says that $\rho \le 1$, and describes a cone. The first has a plainer form, which [the
+# appendix](../book/proof.md) proves.
 #
 # **Claim.** At 0°, 45°, 90° and 135°, $\mathcal{C}_1$ holds exactly when $I_0 + I_{90} = I_{45} + I_{135}$.
-#
-# *Proof.* Any left inverse of $A$ makes $A A^\dagger$ a projection onto the range of $A$, so $\mathcal{C}_1$ says
-# that $y$ lies in that range. The range has three dimensions out of four, so it is all that is orthogonal to one
-# vector. The vector $n = (1, -1, 1, -1)$ is orthogonal to each column of $A$, and $n \cdot y = 0$ is the claim. ∎
 #
 # In words, two crossed polarisers share all the light between them, whichever way the pair is turned.
 

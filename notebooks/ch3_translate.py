@@ -54,9 +54,7 @@ from gancond.runs import Run
 
 p = TranslateParameters.from_notebook(globals())
 translator = Translator.load(p.model if isinstance(p.model, Path) else STREET_MODEL, p.device)
-run = Run("ch3_translate", p)
-plots.use_style()
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
+run = Run.begin("ch3_translate", p)
 
 source, target = Path(p.source or run.out_dir / "streets"), Path(p.target or run.out_dir / "polar-streets")
 if p.source is None:
@@ -102,7 +100,7 @@ scores = constraint_scores(frames) | ({"structure": structure(*zip(*upright, str
 pd.DataFrame({f"{len(frames)} files": scores}).round(3)
 
 # %% tags=["hide-input"]
-if translator.settings.constraint in ("exact", "projected"):
+if translator.settings.admissible:
     assert scores["uncalibrated"] == scores["outside_cone"] == scores["dark"] == 0, scores
 run.finish(scores | dataclasses.asdict(report))
 

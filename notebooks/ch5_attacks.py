@@ -33,11 +33,12 @@ from PIL import Image
 
 from gancond import plots
 from gancond.compositional.attacks import random_search
+from gancond.compositional.experiments import attack_study, recorded
 from gancond.compositional.figures import verdict_grid
 from gancond.compositional.judging import judge_all
 from gancond.compositional.occluders import TEST_OCCLUDERS, blobs, cover
 from gancond.compositional.pictures import portrait
-from gancond.compositional.study import HEAD, SECOND_LOOK, Study, attack_study, recorded
+from gancond.compositional.study import HEAD, SECOND_LOOK, Study
 
 study = Study("ch5_attacks", globals())
 p, train, test = study.parameters, study.train, study.test

@@ -39,9 +39,7 @@ from gancond import plots
 from gancond.runs import Parameters, Run
 
 p = Parameters.from_notebook(globals())
-run, rng = Run("ch5_bayes", p), np.random.default_rng(p.seed)
-plots.use_style()
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
+run, rng = Run.begin("ch5_bayes", p), np.random.default_rng(p.seed)
 
 # %% [markdown]
 # ## A bump or a dent?

@@ -33,19 +33,18 @@ device = None  # cpu, cuda or mps; None takes the fastest
 out_dir = None  # None makes a folder under runs/, named after the parameters
 
 # %% tags=["hide-input"]
-import inspect
 
 import numpy as np
 import pandas as pd
 import torch
-from IPython.display import Markdown
 
 from gancond import plots
+from gancond.compositional.experiments import localisation
 from gancond.compositional.figures import verdict_grid
 from gancond.compositional.judging import judge_all
 from gancond.compositional.net import CompositionalNet
-from gancond.compositional.occluders import TEST_OCCLUDERS, occlude
-from gancond.compositional.study import LECTURE, SECOND_LOOK, Study, localisation
+from gancond.compositional.occluders import any_test_occluder, occlude
+from gancond.compositional.study import LECTURE, SECOND_LOOK, Study
 
 study = Study("ch5_compositional", globals())
 train, test = study.train, study.test
@@ -96,7 +95,7 @@ train, test = study.train, study.test
 # generative: each feature should lie near a kernel, and each image should be likely under its best mixture.
 
 # %% tags=["hide-input"]
-Markdown(f"```python\n{inspect.cleandoc(chr(10) + inspect.getsource(CompositionalNet.terms))}\n```")
+plots.listing(CompositionalNet.terms)
 
 # %%
 lecture = study.model(LECTURE)
@@ -166,9 +165,8 @@ model = study.model(SECOND_LOOK)
 model.save(study.run.out_dir / "model.safetensors")
 models = {LECTURE: lecture, SECOND_LOOK: model}
 
-kinds = list(TEST_OCCLUDERS.values())
 mixed = test[np.random.default_rng(0).permutation(len(test.labels))[:200]]
-covered, hidden = occlude(mixed.images, "L2", lambda shape, rng: kinds[rng.integers(4)](shape, rng), 0, mixed.regions)
+covered, hidden = occlude(mixed.images, "L2", any_test_occluder, 0, mixed.regions)
 clean, verdicts = judge_all(models, test.images), judge_all(models, covered)
 examples = judge_all(models, covered[:7])
 truth = examples[LECTURE]._replace(

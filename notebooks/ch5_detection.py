@@ -38,19 +38,17 @@ from torchvision.ops import masks_to_boxes
 from gancond import plots
 from gancond.compositional.backbone import Backbone
 from gancond.compositional.net import KAPPA, PRIOR_LOG_ODDS, group_poses
-from gancond.compositional.occluders import TEST_OCCLUDERS, TRAINING_OCCLUDERS, occlude
+from gancond.compositional.occluders import TRAINING_OCCLUDERS, any_test_occluder, occlude
+from gancond.compositional.parameters import BackboneParameters
 from gancond.compositional.pictures import portrait
-from gancond.compositional.study import BackboneParameters
 from gancond.compositional.vmf import fit_kernels
 from gancond.data.animals.body import SPECIES
 from gancond.metrics.detection import average_precision
 from gancond.runs import Run
 
 p = BackboneParameters.from_notebook(globals())
-run, rng = Run("ch5_detection", p), np.random.default_rng(p.seed)
+run, rng = Run.begin("ch5_detection", p), np.random.default_rng(p.seed)
 torch.manual_seed(p.seed)
-plots.use_style()
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
 side, trained, tested, count = {
     "smoke": (64, 10, 5, 16),
     "laptop": (224, 250, 75, 512),
@@ -216,14 +214,12 @@ def detect(detector, features):
 
 # %%
 detectors = {"ordinary": ordinary} | {f"ω = {w}": lambda f, w=w: compositional(f, w) for w in (0.5, 0.2, 0)}
-kinds, scores = list(TEST_OCCLUDERS.values()), {}
+scores = {}
 for habitat in ("own", "displaced"):
     clean, masks, true_boxes, true_labels = scenes(tested, habitat == "displaced")
     truth = [{"boxes": box[None], "labels": label[None]} for box, label in zip(true_boxes, true_labels, strict=True)]
     for level in ("L0", "L1", "L3", "L2"):
-        covered = (
-            clean if level == "L0" else occlude(clean, level, lambda s, r: kinds[r.integers(4)](s, r), p.seed, masks)[0]
-        )
+        covered = clean if level == "L0" else occlude(clean, level, any_test_occluder, p.seed, masks)[0]
         tests = normalize((read(covered) - centre) / scale, dim=-1)
         found = {name: [detect(detector, scene) for scene in tests] for name, detector in detectors.items()}
         scores[habitat, level] = {name: average_precision(f, truth, len(classes)).mean() for name, f in found.items()}

@@ -54,9 +54,7 @@ from gancond.runs.sweeps import grid, local_executor, sweep
 from gancond.training import fit
 
 p = LadderParameters.from_notebook(globals())
-run, budget = Run("ch5_keypoints", p), BUDGETS[p.preset]
-plots.use_style()
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
+run, budget = Run.begin("ch5_keypoints", p), BUDGETS[p.preset]
 
 # %% [markdown]
 # ## One model, three looks

@@ -39,19 +39,11 @@ import pandas as pd
 from PIL import Image
 
 from gancond import plots
+from gancond.compositional.experiments import FALSE_ALARMS, occlusion_study, recorded
 from gancond.compositional.judging import judge_all
 from gancond.compositional.occluders import LEVELS, TEST_OCCLUDERS, occlude, occlude_for_training
 from gancond.compositional.pictures import rendered_animals
-from gancond.compositional.study import (
-    AUGMENTED,
-    FALSE_ALARMS,
-    HEAD,
-    LECTURE,
-    SECOND_LOOK,
-    Study,
-    occlusion_study,
-    recorded,
-)
+from gancond.compositional.study import AUGMENTED, HEAD, LECTURE, SECOND_LOOK, Study
 
 study = Study("ch5_occlusion", globals())
 p, train, test = study.parameters, study.train, study.test

@@ -42,10 +42,8 @@ from gancond.runs.sweeps import grid, local_executor, sweep
 from gancond.training import fit
 
 p = PartsParameters.from_notebook(globals())
-run, budget = Run("ch5_parts", p), BUDGETS[p.preset]
+run, budget = Run.begin("ch5_parts", p), BUDGETS[p.preset]
 real = {} if p.test is None else {"real": read_animals(p.test)}
-plots.use_style()
-print(f"preset {p.preset} on {p.device}; results go to {run.out_dir}")
 
 # %% [markdown]
 # ## One more annotation, one more species

@@ -14,6 +14,8 @@ import papermill
 from nbformat import NotebookNode
 from PIL import Image
 
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
 
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
@@ -37,6 +39,9 @@ def compact(outputs: list[NotebookNode]) -> list[NotebookNode]:
         else:
             kept.extend(group)
     for data in (output.data for output in kept if "image/png" in output.get("data", {})):
+        if WIDGET in data:  # It needs its kernel, so a page keeps only its picture.
+            for kind in set(data) - {"image/png"}:
+                del data[kind]
         figure, smaller = Image.open(io.BytesIO(base64.b64decode(data["image/png"]))), io.BytesIO()
         if figure.mode != "P":
             figure.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3).save(

@@ -18,6 +18,11 @@ ROOT = Path(__file__).parents[1]
 TEXTURE = [sys.executable, "-m", "papermill", ROOT / "notebooks/ch2_texture.ipynb", "out.ipynb"]
 
 
+def test_the_package_and_its_readers_load_no_torch():
+    check = "import sys, gancond, gancond.cli, gancond.io; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
 def test_a_misspelled_parameter_fails_before_anything_is_written(tmp_path):
     done = subprocess.run([*TEXTURE, "-p", "lamda", "1"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode != 0
@@ -44,7 +49,9 @@ def test_a_killed_run_on_a_small_colour_photograph_resumes(tmp_path):
 
     subprocess.run([*TEXTURE, *options], cwd=tmp_path, check=True, capture_output=True)
     assert "resuming from step" in (tmp_path / "out.ipynb").read_text()
-    assert json.loads((folder / "metrics.json").read_text())["parameters"]["steps"] == 120
+    record = json.loads((folder / "metrics.json").read_text())
+    assert record["parameters"]["steps"] == 120 and "oriented differences" in record["results"]["frechet_extractor"]
+    assert record["results"]["frechet_patches"] == {"real": 48, "generated": 96}
     assert Reconstructor.load(folder / "model.safetensors").description.channel_axis == -1
 
 

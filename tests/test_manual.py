@@ -20,7 +20,7 @@ def test_the_texture_example_runs(tmp_path, monkeypatch):
 
 def test_the_sweep_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    table = run_example("manual.md", 1)["table"]
+    table = run_example("scaling.md", 0)["table"]
     assert table.lam.tolist() == [1, 10] and table.mse.nunique() == 2
 
 

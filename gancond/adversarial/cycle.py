@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss
 
-from gancond.adversarial.losses import least_squares_loss
+from gancond.adversarial.losses import judged, least_squares_loss
 from gancond.training import Batch, Phase, Task
 
 Sampler = Callable[[int, torch.Generator], Tensor]
@@ -28,15 +28,8 @@ class Pool(nn.Module):
         old, swap = self.images[slots], swap.view(-1, 1, 1, 1)
         shown = torch.where(swap & self.filled[slots], old, new)
         self.images[slots] = torch.where(swap | ~self.filled[slots], new, old)
-        self.filled[slots] = True
+        self.filled.index_fill_(0, slots, True)
         return shown
-
-
-def judged(discriminator: nn.Module, real: Tensor, fake: Tensor) -> Tensor:
-    """A discriminator's least-squares loss, from one pass over both batches."""
-    scores = discriminator(torch.cat([real, fake]))
-    on_real, on_fake = [s[: len(real)] for s in scores], [s[len(real) :] for s in scores]
-    return least_squares_loss(on_real, 1) + least_squares_loss(on_fake, 0)
 
 
 class CycleGAN(Task):

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
 
 from gancond.adversarial.losses import discriminator_loss, generator_loss
 from gancond.training import Batch, Phase, Task
@@ -79,3 +80,10 @@ class GAN(Task):
 
     def generator_terms(self, batch: Batch) -> dict[str, Tensor]:
         return {"adversarial": generator_loss([self.judge(self.fake(batch), batch)])}
+
+
+class MinimaxGAN(GAN):
+    """Algorithm 1 as printed."""
+
+    def generator_terms(self, batch: Batch) -> dict[str, Tensor]:
+        return {"adversarial": logsigmoid(-self.d(self.fake(batch))).mean()}  # log(1 - D)

@@ -114,8 +114,8 @@ class SquaresPatch(_Patches):
 class TexturePatches(_Patches):
     """Four patches cut from ``donors[k]``, pictures of the wanted class, after PatchAttack (Yang et al., 2020)."""
 
-    def __init__(self, images: np.ndarray, donors: list[np.ndarray], share: float = 0.2) -> None:
-        super().__init__(images, share, 4)
+    def __init__(self, images: np.ndarray, donors: list[np.ndarray]) -> None:
+        super().__init__(images, share=0.2, count=4)
         self.donors = donors
 
     def paint(self, k: int, old: np.ndarray | None, progress: float, rng: np.random.Generator) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -33,8 +34,14 @@ class Look:
     """What the backbone makes of some images."""
 
     images: np.ndarray
-    middle: Tensor  #: (n, channels, H / 16, W / 16): the three stages before the last, which see little of the image.
+    stages: list[Tensor]  #: The three before the last, which see little of the image.
     top: Tensor  #: (n, positions, dims): the last stage, with a position for each 32 × 32 pixels.
+
+    @cached_property
+    def middle(self) -> Tensor:
+        """(n, channels, H / 16, W / 16): the ``stages`` at one size."""
+        size = self.stages[-1].shape[2:]
+        return torch.cat([cell_norm(adaptive_avg_pool2d(stage, size).relu().sqrt()) for stage in self.stages], 1)
 
 
 class Backbone:
@@ -55,8 +62,7 @@ class Backbone:
         """Read a few (n, H, W, 3) uint8 ``images``. Where the (n, H, W) mask ``hidden`` is true they count as grey."""
         x = (torch.tensor(images, device=self.device) - self.mean) / self.std
         *stages, top = self.network(channels_last((x if hidden is None else x * ~hidden[..., None]).movedim(-1, 1)))
-        middle = [cell_norm(adaptive_avg_pool2d(stage, stages[-1].shape[2:]).relu().sqrt()) for stage in stages]
-        return Look(images, torch.cat(middle, 1), top.flatten(2).mT)
+        return Look(images, stages, top.flatten(2).mT)
 
     def looks(self, images: np.ndarray) -> Iterator[Look]:
         """Read any number of images, a batch at a time."""

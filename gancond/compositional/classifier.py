@@ -21,6 +21,7 @@ from gancond.io.images import read_photograph
 from gancond.io.models import load_model, write_model
 from gancond.runs import Checked, Count, resolve_preset
 from gancond.training import Minimise, fit
+from gancond.training.seeding import seeded
 
 
 class Settings(Checked):
@@ -102,8 +103,7 @@ class CompositionalClassifier(nn.Module):
         """Initialise by clustering, then train with the four-term loss."""
         backbone, classes = features.backbone, features.pictures.classes
         sizes = {"backbone": backbone.name, "dims": backbone.dims, "channels": backbone.channels}
-        with torch.random.fork_rng():
-            torch.manual_seed(features.seed)
+        with seeded(features.seed, backbone.device):
             model = cls(
                 Description.checked(sizes | {"classes": classes, "second_look": second_look, "settings": settings})
             )

@@ -6,7 +6,6 @@ from torch.nn.functional import binary_cross_entropy_with_logits, interpolate
 
 from gancond.nets.blocks import Residual, Up, channels_last, conv, residuals
 
-ODDNESS = 1.0
 # A little short of even odds: an occluder that is left in does more harm than some of the object greyed out.
 HIDDEN_ABOVE = -0.5
 
@@ -14,9 +13,9 @@ HIDDEN_ABOVE = -0.5
 class OccluderFinder(nn.Module):
     """From a look's ``middle`` features to the log odds that each cell is hidden, (n, 1, H / 16, W / 16)."""
 
-    def __init__(self, channels: int, width: int = 32) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__()
-        standardise = nn.BatchNorm2d(channels, affine=False)
+        width, standardise = 32, nn.BatchNorm2d(channels, affine=False)
         self.read = nn.Sequential(standardise, nn.Dropout2d(0.1), conv(2, channels, width, 1), Residual(2, width))
         self.around = nn.Sequential(conv(2, width, width, 2, 2), residuals(2, width, 2), Up(2, width, width))
         self.write = nn.Sequential(Residual(2, width), conv(2, width, 1, 1))
@@ -28,7 +27,7 @@ class OccluderFinder(nn.Module):
     def terms(self, middle: Tensor, hidden: Tensor) -> dict[str, Tensor]:
         """The hidden cells' channels are scaled at random, so that features never seen before count as occluders."""
         count, channels = middle.shape[:2]
-        strength = ODDNESS * torch.rand(count, 1, 1, 1, device=middle.device)
+        strength = torch.rand(count, 1, 1, 1, device=middle.device)
         gains = (strength * torch.randn(count, channels, 1, 1, device=middle.device)).exp()
         gains = gains / gains.square().mean(1, keepdim=True).sqrt()
         flips = [axis for axis in (2, 3) if torch.rand(()) < 0.5]

@@ -45,5 +45,5 @@ class OrdinaryHead:
 
     def judge(self, look: Look) -> Verdict:
         """It has no notion of an occluder, so its map is flat."""
-        scores = np.log(self.head.predict_proba(look.top.mean(1).double().cpu().numpy()).clip(1e-300))
+        scores = np.log(self.head.predict_proba(look.top.mean(1).cpu().double().numpy()).clip(1e-300))
         return Verdict(scores, np.zeros((len(scores), 1, 1), np.float32))

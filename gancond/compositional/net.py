@@ -23,7 +23,7 @@ def group_poses(responsibilities: Tensor, count: int, seed: int) -> Tensor:
     if len(responsibilities) < 2 * count or count == 1:
         return torch.zeros(len(responsibilities), dtype=torch.long)
     layouts = responsibilities.sqrt().flatten(1)
-    overlap = (layouts @ layouts.T).double().cpu().numpy() + 1e-6
+    overlap = (layouts @ layouts.T).cpu().double().numpy() + 1e-6
     clustering = SpectralClustering(count, affinity="precomputed", random_state=seed)
     return torch.from_numpy(clustering.fit_predict(overlap)).long()
 
@@ -81,19 +81,23 @@ class CompositionalNet(nn.Module):
         weights = features.float().norm(dim=-1).sqrt() + 1e-6
         return (votes * (weights / weights.sum(1, keepdim=True))[:, None, None]).sum(-1)
 
+    def score(self, directions: Tensor, features: Tensor, log_odds: Tensor) -> tuple[Tensor, Tensor]:
+        """The evidence at each position, and each mixture's score."""
+        evidence = self.evidence(self.kernel_likelihoods(directions))
+        return evidence, self.pooled(self.compete(evidence, log_odds), features)
+
     def forward(self, features: Tensor, log_odds: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Each mixture's score, (n, classes, mixtures), and the best one's log odds that each position is occluded."""
         log_odds = torch.full_like(features[..., 0], PRIOR_LOG_ODDS) if log_odds is None else log_odds
-        evidence = self.evidence(self.kernel_likelihoods(self.directions(features)))
-        scores = self.pooled(self.compete(evidence, log_odds), features)
+        evidence, scores = self.score(self.directions(features), features, log_odds)
         best = evidence.flatten(1, 2)[torch.arange(len(scores)), scores.flatten(1).argmax(1)]
         return scores, log_odds - best
 
     def terms(self, features: Tensor, labels: Tensor, log_odds: Tensor) -> dict[str, Tensor]:
         """The lecture's four terms, each a mean over positions."""
         with torch.autocast(features.device.type, enabled=False):
-            directions, rows = self.directions(features), torch.arange(len(labels))
-            scores = self.pooled(self.compete(self.evidence(self.kernel_likelihoods(directions)), log_odds), features)
+            directions, rows = self.directions(features), torch.arange(len(labels), device=labels.device)
+            _, scores = self.score(directions, features, log_odds)
             # The generative terms must not reach W, which could please them by making all features alike.
             cosines = directions.detach() @ normalize(self.kernels).T
             alphas = self.alphas[labels, scores[rows, labels].argmax(1)]

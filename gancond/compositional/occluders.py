@@ -78,6 +78,10 @@ def cover(image: np.ndarray, numbers: np.ndarray, paint: Paint, rng: np.random.G
     return covered
 
 
+def any_test_occluder(shape: Sequence[int], rng: np.random.Generator) -> np.ndarray:
+    return list(TEST_OCCLUDERS.values())[rng.integers(len(TEST_OCCLUDERS))](shape, rng)
+
+
 def occlude(
     images: np.ndarray, level: str, paint: Paint, seed: int = 0, regions: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -1,1 +1,1 @@
-"""Data that need no download, and windows cut from them."""
+"""Rendered and published data, and windows cut from them."""

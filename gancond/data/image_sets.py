@@ -2,7 +2,7 @@
 
 import gzip
 import os
-import zlib
+import tempfile
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,10 +14,12 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
+from gancond.io.faults import reading
 from gancond.io.folders import find_pictures
 from gancond.io.images import read_photograph
 
 SetName = Literal["digits", "mnist", "fashion_mnist", "cifar10", "celeba"]
+TORCHVISION_NAMES = {"mnist": "MNIST", "fashion_mnist": "FashionMNIST", "cifar10": "CIFAR10", "celeba": "CelebA"}
 MAX_VALUES = 6_000_000_000
 CELEBA_IMAGES = 100_000  # Appendix C.1.
 
@@ -56,19 +58,26 @@ def _digits() -> ImageSet:
     return _divided("5,000 MNIST digits", rows[:, :-1].reshape(-1, 28, 28, 1), rows[:, -1].astype(np.int64))
 
 
+def _checked(images: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if images.dtype != np.uint8 or images.ndim not in (3, 4) or not 0 < len(images) == labels.size:
+        raise ValueError(f"it needs uint8 images and a label each, not {images.dtype} {images.shape} and {labels.size}")
+    return images.reshape(*images.shape[:3], -1), labels.astype(np.int64).ravel()
+
+
 def _read_idx(folder: Path, stem: str) -> np.ndarray:
-    try:
-        path = max(folder.glob(f"{stem}*ubyte*"))
+    path = max(folder.glob(f"{stem}*ubyte*"), default=folder / f"{stem}-ubyte")
+    with reading(path, "an IDX file"):
         content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        if content[:3] != bytes([0, 0, 8]):
+            raise ValueError("it does not start as a file of unsigned bytes does")
         shape = np.frombuffer(content, ">u4", content[3], 4)
         return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape)
-    except (ValueError, IndexError, EOFError, OSError, zlib.error) as error:
-        raise ValueError(f"the IDX file {stem} in {folder} is missing or damaged ({error})") from None
 
 
 def _idx_folder(folder: Path, name: str) -> ImageSet:
     def part(split: str) -> tuple[np.ndarray, np.ndarray]:
-        return _read_idx(folder, f"{split}-images")[..., None], _read_idx(folder, f"{split}-labels").astype(np.int64)
+        with reading(folder, "a set of IDX files"):
+            return _checked(_read_idx(folder, f"{split}-images"), _read_idx(folder, f"{split}-labels"))
 
     if any(folder.glob("train-images*")):
         return ImageSet(name, *part("train"), *part("t10k"))
@@ -76,14 +85,10 @@ def _idx_folder(folder: Path, name: str) -> ImageSet:
 
 
 def _archive(path: Path) -> ImageSet:
-    with np.load(path) as file:
-        try:
-            images = [file[f"x_{split}"] for split in ("train", "test")]
-            labels = [file[f"y_{split}"].astype(np.int64).ravel() for split in ("train", "test")]
-        except KeyError:
-            raise ValueError(f"{path} must hold x_train, y_train, x_test and y_test") from None
-    train, test = (part.reshape(*part.shape[:3], -1) for part in images)
-    return ImageSet(path.stem, train, labels[0], test, labels[1])
+    with reading(path, "an NPZ file of x_train, y_train, x_test and y_test"), path.open("rb") as opened:
+        file = np.load(opened)
+        train, test = (_checked(file[f"x_{split}"], file[f"y_{split}"]) for split in ("train", "test"))
+    return ImageSet(path.stem, *train, *test)
 
 
 def _pictures(folder: Path, side: int, most: int | None = None) -> ImageSet:
@@ -103,12 +108,21 @@ def _downloaded(name: str) -> ImageSet:
     """Through torchvision, which checks each file's checksum."""
     from torchvision import datasets
 
-    root = Path(torch.hub.get_dir(), "datasets")
+    kind = getattr(datasets, TORCHVISION_NAMES[name])
+    root = Path(torch.hub.get_dir(), "datasets", name)
+    if not root.exists():
+        root.parent.mkdir(parents=True, exist_ok=True)
+        # torchvision would leave an error page where the file belongs.
+        with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
+            try:
+                kind(Path(scratch, name), download=True)
+            except (OSError, RuntimeError) as error:
+                advice = f"try again, or put it in classification/{name} under GANCOND_DATA"
+                raise ValueError(f"the download of {name} failed ({error}); {advice}") from None
+            Path(scratch, name).replace(root)
     if name == "celeba":
-        datasets.CelebA(root, download=True)
         return _pictures(root / "celeba/img_align_celeba", 128, CELEBA_IMAGES)
-    kind = {"mnist": datasets.MNIST, "fashion_mnist": datasets.FashionMNIST, "cifar10": datasets.CIFAR10}[name]
-    parts = [kind(root, train=train, download=True) for train in (True, False)]
+    parts = [kind(root, train=train) for train in (True, False)]
     train, test = (np.asarray(part.data).reshape(*part.data.shape[:3], -1) for part in parts)
     return ImageSet(name, train, np.asarray(parts[0].targets), test, np.asarray(parts[1].targets))
 

@@ -83,20 +83,26 @@ def draw_windows(image: np.ndarray, shape: Sequence[int], count: int, seed: int 
     return windows.movedim(1, -1).reshape(count, *shape, *colours).numpy()
 
 
-def hold_out(image: np.ndarray, share: float, dims: int = 2) -> tuple[np.ndarray, np.ndarray]:
-    """Cut ``image`` across the longest of its first ``dims`` axes; the second part is ``share`` of it."""
-    axis = int(np.argmax(image.shape[:dims]))
+def hold_out(image: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+    """Cut ``image`` across the longer of its first two axes; the second part is ``share`` of it."""
+    axis = int(np.argmax(image.shape[:2]))
     kept, held = np.split(image, [round(image.shape[axis] * (1 - share))], axis)
     return kept, held
 
 
-def constraint_maps(windows: np.ndarray, density: float, seed: int = 0, dims: int = 2) -> np.ndarray:
+def three_parts(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Three quarters of one photograph for training, a tenth for validation and the rest for the test."""
+    train, held_out = hold_out(image, 0.25)
+    return train, *hold_out(held_out, 0.6)
+
+
+def constraint_maps(windows: np.ndarray, density: float, seed: int = 0) -> np.ndarray:
     """Keep a random ``density`` of the cells of each window, at least one, and make the rest NaN (eq. 2.19).
 
     >>> int(np.isfinite(constraint_maps(np.zeros((3, 20, 20)), 0.01)).sum())
     12
     """
-    grid = windows.shape[1 : dims + 1]
+    grid = windows.shape[1:3]
     cells = int(np.prod(grid))
     rng = np.random.default_rng(seed)
     known = np.full(windows.shape, np.nan)

@@ -9,7 +9,6 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from gancond import plots
 from gancond.data.image_sets import ImageSet, as_tensor, load_images
 from gancond.metrics.extractors import Extractor
 from gancond.runs import Parameters, Run
@@ -22,10 +21,8 @@ class Lesson:
 
     def __init__(self, notebook: str, namespace: Mapping[str, Any]) -> None:
         self.parameters = p = Parameters.from_notebook(namespace)
-        self.run = Run(notebook, p)
-        plots.use_style()
+        self.run = Run.begin(notebook, p)
         torch.manual_seed(p.seed)
-        print(f"preset {p.preset} on {p.device}; results go to {self.run.out_dir}")
 
     @property
     def seeds(self) -> range:

@@ -8,6 +8,7 @@ import numpy as np
 
 from gancond.io.images import MAX_CELLS
 
+MAX_FACIES = 32
 # The markers of GSLIB, SGeMS, MPSlib, geone and LAS. GSLIB also counts anything as large as 1e21.
 MISSING = (-999, -999.25, -9999, -99999, -997799, -9966699, -9999999)
 

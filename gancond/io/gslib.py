@@ -82,13 +82,22 @@ def read_gslib(path: Path, variable: str | None, size: Sequence[int] | None) -> 
     return Grid(mark_missing(values), tuple(origin), tuple(spacing), header.names[column])
 
 
+def _text(rows: np.ndarray) -> bytes:
+    """A line for each row. Each distinct number is spelled once, and facies have only a few."""
+    codes, distinct = pd.factorize(rows.astype(rows.dtype.newbyteorder("="), order="C").ravel(), use_na_sentinel=False)
+    words = np.where(np.isnan(distinct), b"-9999999", distinct.astype("S"))
+    letters = words.astype(f"S{np.strings.str_len(words).max() + 1}")[codes].view(np.uint8).reshape(*rows.shape, -1)
+    letters[..., -1], letters[:, -1, -1] = b" "[0], b"\n"[0]
+    return letters[letters != 0].tobytes()
+
+
 def write_gslib(path: Path, fields: np.ndarray, names: Sequence[str], grid: Grid) -> None:
     """Write one variable for each field, with the geometry on the first line, as geone does."""
     sizes = (*reversed(fields.shape[1:]), 1)[:3]
     title = " ".join(map(str, (*sizes, *(*grid.spacing, 1.0)[:3], *(*grid.origin, 0.0)[:3])))
     columns = fields.reshape(len(fields), -1).T
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.write("\n".join([title, str(len(names)), *(" ".join(name.split()) for name in names)]) + "\n")
-        pd.DataFrame(columns, copy=False).to_csv(
-            file, sep=" ", header=False, index=False, na_rep="-9999999", lineterminator="\n"
-        )
+    with path.open("wb") as file:
+        file.write("\n".join([title, str(len(names)), *(" ".join(name.split()) for name in names), ""]).encode())
+        step = max(1, 2**20 // len(fields))
+        for start in range(0, len(columns), step):
+            file.write(_text(columns[start : start + step]))

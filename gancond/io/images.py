@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
+
+from gancond.io.faults import reading
 
 MAX_CELLS = 64_000_000
 LUMA = (0.299, 0.587, 0.114)
@@ -15,7 +17,7 @@ LUMA = (0.299, 0.587, 0.114)
 def open_image(path: str | Path) -> Iterator[Image.Image]:
     """Open an image the right way up, refusing one that is damaged or past ``MAX_CELLS``."""
     too_large = f"{path} is past the limit of {MAX_CELLS:,} pixels"
-    with Path(path).open("rb") as file:
+    with reading(path, "an image"), Path(path).open("rb") as file:
         try:
             image = Image.open(file)
             if image.width * image.height > MAX_CELLS:
@@ -23,12 +25,16 @@ def open_image(path: str | Path) -> Iterator[Image.Image]:
             yield ImageOps.exif_transpose(image)
         except Image.DecompressionBombError:
             raise ValueError(too_large) from None
-        except (OSError, SyntaxError) as error:
-            raise ValueError(f"{path} is damaged or is not an image ({error})") from None
+
+
+def orientation(path: Path) -> int:
+    """The EXIF tag that says how the stored picture lies. 5 to 8 are sideways."""
+    with reading(path, "an image"), Image.open(path) as image:
+        return image.getexif().get(ExifTags.Base.Orientation, 1)
 
 
 def read_image(path: str | Path) -> np.ndarray:
-    """Read a photograph as float32 in the file's own units: (H, W) if grey, else (H, W, 3).
+    """Read a photograph as float32: (H, W) in the file's own units if grey, else (H, W, 3) from 0 to 255.
 
     Fully transparent pixels are NaN, so that nothing is learned from them.
     """
@@ -58,6 +64,8 @@ def as_photograph(pixels: np.ndarray) -> np.ndarray:
 def read_photograph(path: str | Path) -> np.ndarray:
     """Read any photograph as (H, W, 3) uint8, the right way up."""
     with open_image(path) as image:
+        if image.mode == "I" and Path(path).suffix.lower() == ".pgm":  # Pillow widens its 16 bits.
+            return as_photograph(np.asarray(image, np.uint16))
         if image.mode in ("I", "F"):
             raise ValueError(f"{path} holds 32-bit values, whose range is unknown; save it with 8 or 16 bits")
         return as_photograph(np.asarray(image if image.mode.startswith(("I;", "RGB")) else image.convert("RGBA")))

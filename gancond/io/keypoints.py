@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from gancond.io.faults import reading
 from gancond.io.images import read_photograph
 
 MAX_ANIMALS = 100_000
@@ -32,7 +33,7 @@ def standard_name(name: str) -> str:
 
 def _notes(path: Path) -> list[tuple[dict[str, Any], list[str], np.ndarray]]:
     """For each annotation with enough keypoints for a box: its image's record, their names, and (names, 3)."""
-    try:
+    with reading(path, "a COCO keypoint file"):
         content = json.loads(path.read_bytes())
         images = {image["id"]: image | {"file_name": str(image["file_name"])} for image in content["images"]}
         names = {kind["id"]: [*map(standard_name, kind.get("keypoints", []))] for kind in content["categories"]}
@@ -41,10 +42,8 @@ def _notes(path: Path) -> list[tuple[dict[str, Any], list[str], np.ndarray]]:
             for note in content["annotations"]
             if note.get("keypoints") and not note.get("iscrowd")
         ]
-        if not all(np.isfinite(points).all() and np.isin(points[:, 2], (0, 1, 2)).all() for *_, points in notes):
-            raise ValueError("each keypoint needs a finite x and y, and a flag of 0, 1 or 2")
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise ValueError(f"{path} is damaged or is not a COCO keypoint file ({error!r})") from None
+        if not all((np.abs(points) < 1e6).all() and np.isin(points[:, 2], (0, 1, 2)).all() for *_, points in notes):
+            raise ValueError("each keypoint needs an x and a y in pixels, and a flag of 0, 1 or 2")
     return [note for note in notes if len(np.unique(note[2][note[2][:, 2] > 0, :2], axis=0)) >= LEAST_KEYPOINTS]
 
 
@@ -84,7 +83,7 @@ def read_keypoints(path: str | Path, names: Sequence[str], side: int, crop: floa
         width = crop * np.ptp(labelled, axis=0).max()
         corner = (labelled.min(0) + labelled.max(0) - width) / 2
         picture = _photograph(path, record)
-        factor = max(1, int(width / side))
+        factor = int(np.clip(width / side, 1, min(picture.size)))
         box = (*corner / factor, *(corner + width) / factor)
         cut = picture.reduce(factor).transform((side, side), Image.Transform.EXTENT, box, Image.Resampling.BILINEAR)
         images[index] = np.asarray(cut)

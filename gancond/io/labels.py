@@ -4,21 +4,47 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath, PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import yaml
 
-from gancond.io.folders import walk
+from gancond.io.faults import reading
+from gancond.io.folders import is_picture, walk
+from gancond.io.images import orientation
 
 Box = tuple[str, float, float, float, float]
 SYNONYMS = {"pedestrian": "person"}
 COCO_NAMES = {0: "person", 2: "car"}
 
 
+def _box(name: object, left: float, top: float, right: float, bottom: float) -> Box:
+    if not np.isfinite(np.array([left, top, right, bottom], float)).all():
+        raise ValueError("a box needs four finite numbers")
+    return str(name), float(left), float(top), float(right), float(bottom)
+
+
+def _lines(path: Path) -> list[str]:
+    with reading(path, "text in UTF-8"):
+        return path.read_text("utf-8-sig").splitlines()
+
+
+def _yolo_names(path: Path) -> dict[int, str]:
+    with reading(path, "a YOLO data file"):
+        names = (yaml.safe_load(path.read_bytes()) or {}).get("names", {})
+        return {int(k): str(name) for k, name in (names.items() if isinstance(names, dict) else enumerate(names))}
+
+
+def _upright(corners: np.ndarray, turn: int, size: Sequence[int]) -> np.ndarray:
+    """Move boxes from a picture that is stored sideways, with the EXIF orientation ``turn``, to the upright one."""
+    y, x = corners[:, ::2], corners[:, 1::2]
+    x, y = size[1] - x[:, ::-1] if turn in (6, 7) else x, size[0] - y[:, ::-1] if turn in (7, 8) else y
+    return np.stack([x, y], 2).reshape(-1, 4)
+
+
 def json_labels(path: Path) -> Iterator[tuple[str, dict[str, Any], list[Box]]]:
     """For each image that a COCO or BDD100K file lists: its name, its record and its boxes."""
-    try:
+    with reading(path, "a COCO or BDD100K file"):
         content = json.loads(path.read_bytes())
         if isinstance(content, dict) and "images" in content:
             names = {category["id"]: category["name"] for category in content.get("categories", [])}
@@ -26,33 +52,38 @@ def json_labels(path: Path) -> Iterator[tuple[str, dict[str, Any], list[Box]]]:
             for note in content.get("annotations", []):
                 if "bbox" in note and not note.get("iscrowd"):
                     x, y, width, height = note["bbox"]
-                    boxes[note["image_id"]].append((names[note["category_id"]], x, y, x + width, y + height))
+                    boxes[note["image_id"]].append(_box(names[note["category_id"]], x, y, x + width, y + height))
             for image in content["images"]:
                 yield PureWindowsPath(image["file_name"]).name, image, boxes[image["id"]]
             return
         frames = content.get("frames", [content]) if isinstance(content, dict) else content
         for frame in (frame for frame in frames if isinstance(frame, dict) and "name" in frame):
             drawn = [label for label in frame.get("labels") or [] if label.get("box2d")]
-            found = [(label["category"], *(label["box2d"][k] for k in ("x1", "y1", "x2", "y2"))) for label in drawn]
+            found = [_box(label["category"], *(label["box2d"][k] for k in ("x1", "y1", "x2", "y2"))) for label in drawn]
             yield PureWindowsPath(frame["name"]).name, frame, found
-    except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged or is not a COCO or BDD100K file ({error!r})") from None
 
 
 def _text_boxes(path: Path, size: Sequence[int], names: dict[int, str]) -> Iterator[Box]:
-    for number, line in enumerate(path.read_text("utf-8-sig").splitlines(), 1):
+    for number, line in enumerate(_lines(path), 1):
         words = line.split()
         try:
             if len(words) in (15, 16) and not words[0].isdigit():
-                left, top, right, bottom = map(float, words[4:8])
-                yield words[0], left, top, right, bottom
+                yield _box(words[0], *map(float, words[4:8]))
             elif words:
                 x, y, width, height = np.array(words[1:5], float) * np.tile(size[::-1], 2)
                 if len(words) > 6:
                     raise ValueError
-                yield names.get(int(words[0]), ""), x - width / 2, y - height / 2, x + width / 2, y + height / 2
+                yield _box(names.get(int(words[0]), ""), x - width / 2, y - height / 2, x + width / 2, y + height / 2)
         except ValueError:
             raise ValueError(f"{path}, line {number}, is neither a KITTI label nor a YOLO box: {line!r}") from None
+
+
+class _Listing(NamedTuple):
+    """What a JSON file says of one image."""
+
+    place: str  #: The file's own path and the image's, either of which may name the split.
+    size: tuple[Any, Any]
+    boxes: list[Box]
 
 
 class Labels:
@@ -63,20 +94,37 @@ class Labels:
 
     def __init__(self, folder: str | Path, classes: Sequence[str]) -> None:
         self.folder, self.classes, self.names = Path(folder), classes, COCO_NAMES
-        self.listed: dict[str, list[Box]] = {}
+        self.listed: dict[str, list[_Listing]] = defaultdict(list)
+        self.pictures: dict[str, list[Path]] = defaultdict(list)
         self.texts: dict[str, list[Path]] = defaultdict(list)
         for path in walk(self.folder):
             suffix = path.suffix.lower()
             if suffix == ".json":
-                for name, _, boxes in json_labels(path):
-                    self.listed[name] = self.listed.get(name) or boxes
-            elif suffix in (".yaml", ".yml") and "names" in (config := yaml.safe_load(path.read_bytes()) or {}):
-                names = config["names"]
-                self.names = names if isinstance(names, dict) else dict(enumerate(names))
+                for name, record, boxes in (entry for entry in json_labels(path) if entry[2]):
+                    place = f"{path.relative_to(self.folder)} {record.get('file_name') or record.get('name')}".lower()
+                    self.listed[name].append(_Listing(place, (record.get("height"), record.get("width")), boxes))
+            elif is_picture(path.relative_to(self.folder)):
+                self.pictures[path.name].append(path)
+            elif suffix in (".yaml", ".yml"):
+                self.names = _yolo_names(path) or self.names
             elif path.name == "classes.txt":
-                self.names = dict(enumerate(path.read_text("utf-8-sig").splitlines()))
+                self.names = dict(enumerate(_lines(path)))
             elif suffix == ".txt" and "calib" not in path.parent.name:
                 self.texts[path.stem].append(path)
+
+    def _listing_for(self, image: Path) -> _Listing | None:
+        """Splits may reuse a name, so a listing belongs to the namesake whose folders it mentions most."""
+        for listing in self.listed[image.name]:
+            mentions = {
+                path: sum(folder.lower() in listing.place for folder in path.relative_to(self.folder).parent.parts)
+                for path in self.pictures[image.name]
+            }
+            best = [path for path, count in mentions.items() if count == max(mentions.values())] or [image]
+            if image in best and len(best) > 1:
+                raise ValueError(f"{best[0]} and {best[1]} share a name, and the JSON labels do not say which is meant")
+            if image in best:
+                return listing
+        return None
 
     def _text_for(self, image: PurePath) -> Path | None:
         """Splits may reuse a stem, so a label must lie where its image does, but for one folder's name."""
@@ -89,8 +137,8 @@ class Labels:
 
     def boxes(self, image: Path, size: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """(n, 4) corners in pixels and (n,) class indices, for an image of ``size`` (H, W), without empty boxes."""
-        text = self._text_for(image)
-        found = self.listed.get(image.name) or (list(_text_boxes(text, size, self.names)) if text else [])
+        listing, text = self._listing_for(image), self._text_for(image)
+        found = listing.boxes if listing else list(_text_boxes(text, size, self.names)) if text else []
         kept = [
             (self.classes.index(name), *corners)
             for raw, *corners in found
@@ -99,4 +147,6 @@ class Labels:
             and corners[3] > corners[1]
         ]
         table = np.array(kept, np.float32).reshape(-1, 5)
+        if listing and listing.size == tuple(size[::-1]) != tuple(size) and (turn := orientation(image)) > 4:
+            table[:, 1:] = _upright(table[:, 1:], turn, size)
         return table[:, 1:], table[:, 0].astype(np.int64)

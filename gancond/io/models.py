@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 
 import torch
 from pydantic import BaseModel
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
 from gancond.io.atomic import atomic_path
+from gancond.io.faults import reading
 from gancond.training.device import pick_device, store_channels_last
 
 FORMAT_VERSION = 1
@@ -29,13 +30,12 @@ def write_model(path: str | Path, kind: str, description: dict[str, Any], weight
 
 def read_model(path: str | Path, kind: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
     """Return the description and the weights that :func:`write_model` saved."""
-    try:
-        with safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})["gancond"])
-            version, found, description = header["format"], header["kind"], header["description"]
-            weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged or is not a gancond model file ({error})") from None
+    with reading(path, "a gancond model file"), safe_open(path, "pt") as file:
+        header = json.loads((file.metadata() or {})["gancond"])
+        version, found, description = header["format"], header["kind"], header["description"]
+        weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        if not all(weight.isfinite().all() for weight in weights.values()):
+            raise ValueError("a weight is not finite")
     if version != FORMAT_VERSION:
         raise ValueError(f"{path} has format {version}; this gancond reads {FORMAT_VERSION}. Upgrade gancond")
     if found != kind:
@@ -48,12 +48,10 @@ def load_model(
 ) -> tuple[Network, Described]:
     """Check a file's description against ``schema``, ``build`` its network, and give that the file's weights."""
     fields, weights = read_model(path, kind)
-    try:
+    with reading(path, "a gancond model file"):
         described = schema.model_validate(fields)
         with torch.device("meta"):
             network = build(described)
         network.load_state_dict(weights, assign=True)
-    except (ValueError, RuntimeError) as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
     store_channels_last(network.to(pick_device(device)))
     return network, described

@@ -1,5 +1,6 @@
 """Polarimetric frames: four angles in one file, in four files, or in a raw mosaic."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,37 +11,45 @@ import numpy as np
 import tifffile
 
 from gancond.io.atomic import atomic_path
+from gancond.io.faults import reading
 from gancond.io.folders import PICTURES, find_pictures
 from gancond.io.images import LUMA, MAX_CELLS, open_image
+from gancond.io.rasters import like_the_first, stacked
 
 ANGLES = (0, 45, 90, 135)
 _ANGLE = re.compile(r"(?<!\d)(0{1,3}|0?45|0?90|135)(?!\d)")
 
 
-def _decode(path: Path) -> np.ndarray:
+def _check_size(path: Path, shape: Sequence[int]) -> None:
+    if math.prod(sorted(shape)[-2:]) > MAX_CELLS or math.prod(shape) > 4 * MAX_CELLS:
+        raise ValueError(f"{path} is past the limit of {MAX_CELLS:,} pixels")
+
+
+def _stored(path: Path) -> np.ndarray:
     """The stored numbers. Pillow alone would cut 16-bit colour to 8 bits, and take a fourth angle for alpha."""
     suffix = path.suffix.lower()
     if suffix not in (".npy", ".tif", ".tiff"):
         with open_image(path) as image:
             if suffix != ".png":
                 return np.asarray(image if image.mode.startswith(("L", "I")) else image.convert("RGB"))
-    try:
+    with reading(path, "an image"):
         if suffix == ".png":
             return imagecodecs.png_decode(path.read_bytes())
         if suffix == ".npy":
             stored = np.load(path, mmap_mode="r")
-            if stored.size <= 4 * MAX_CELLS:
-                return np.array(stored)
-        else:
-            with tifffile.TiffFile(path) as file:
-                if sum(series.size for series in file.series) <= 4 * MAX_CELLS:
-                    pages = [series.asarray() for series in file.series]
-                    return np.stack(pages) if len(pages) == 4 else pages[0]
-    except FileNotFoundError:
-        raise
-    except Exception as error:  # Each codec fails in its own way.
-        raise ValueError(f"{path} is damaged or is not an image ({error})") from None
-    raise ValueError(f"{path} is past the limit of {MAX_CELLS:,} pixels")
+            _check_size(path, stored.shape)
+            return np.array(stored)
+        with tifffile.TiffFile(path) as file:
+            parts = like_the_first(file)
+            _check_size(path, (len(parts), *parts[0].shape))
+            return stacked(parts)
+
+
+def _decode(path: Path) -> np.ndarray:
+    pixels = _stored(path)
+    if pixels.dtype.kind not in "uif" or not pixels.size or not np.isfinite(pixels).all():
+        raise ValueError(f"{path} must hold finite intensities, with no NaN")
+    return pixels
 
 
 def _angle_sets(paths: Iterable[Path], marked: bool) -> dict[Path, list[Path]]:
@@ -95,7 +104,8 @@ def _from_mosaic(pixels: np.ndarray, path: Path, layout: str) -> np.ndarray:
         raise ValueError(f"layout {layout!r} must hold 0, 45, 90 and 135; for others use gancond.optics.demosaic")
     if pixels.ndim == 3 and (pixels[..., :3] != pixels[..., :1]).any():
         raise ValueError(f"{path} is in colour, so it is not a raw mosaic; leave layout out, or give the raw frame")
-    return _like(demosaic(torch.from_numpy(_grey(pixels, path).astype(np.float32)), layout).numpy(), pixels)
+    with reading(path, "a raw mosaic"):
+        return _like(demosaic(torch.from_numpy(_grey(pixels, path).astype(np.float32)), layout).numpy(), pixels)
 
 
 def _from_files(files: Sequence[Path]) -> np.ndarray:
@@ -121,8 +131,6 @@ def read_polar(path: str | Path, layout: str | None = None) -> np.ndarray:
             raise ValueError(f"{path} holds {len(frames)} frames; name one file")
         path = frames[0]
     pixels = _decode(path)
-    if pixels.dtype.kind not in "uif" or not pixels.size or not np.isfinite(pixels).all():
-        raise ValueError(f"{path} must hold finite intensities, with no NaN")
     frame = _stack(pixels, path)
     if frame is None and (files := _angle_sets(path.parent.iterdir(), layout is not None).get(path)):
         frame = _from_files(files)

@@ -36,19 +36,31 @@ def read_picture(path: Path) -> Grid:
     return Grid(values[::-1].copy(), colours=colours)
 
 
+def like_the_first(file: tifffile.TiffFile) -> list[tifffile.TiffPageSeries]:
+    """Pages that were appended one by one each form a series. Thumbnails and masks have another shape or type."""
+    first = file.series[0]
+    if (file.shaped_metadata or [{}])[0].get("shape", list(first.shape)) != list(first.shape):
+        raise ValueError("it has lost some of its pages")
+    return [series for series in file.series if (series.shape, series.dtype) == (first.shape, first.dtype)]
+
+
+def stacked(parts: list[tifffile.TiffPageSeries]) -> np.ndarray:
+    return np.stack([series.asarray() for series in parts]) if len(parts) > 1 else parts[0].asarray()
+
+
 def read_tiff(path: Path) -> Grid:
     """One page is a 2-D grid, and several are layers from the bottom up. GeoTIFF tags give the geometry."""
     with tifffile.TiffFile(path) as file:
-        series, page = file.series[0], file.pages.first
-        check_size([*series.shape[: series.ndim - ("S" in series.axes)]], "the grid")
+        parts, series, page = like_the_first(file), file.series[0], file.pages.first
+        layers = [len(parts)] if len(parts) > 1 else []
+        check_size([*layers, *series.shape[: series.ndim - ("S" in series.axes)]], "the grid")
         is_colour = page.photometric in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.PALETTE)
-        # Pillow decodes LZW, which tifffile alone cannot.
-        if len(series.pages) == 1 and (is_colour or page.compression not in tifffile.TIFF.DECOMPRESSORS):
+        if len(parts) * len(series.pages) == 1 and is_colour:
             stored, colours = _picture(path)
         elif "S" in series.axes:
             raise ValueError("it has several bands; save the one to use alone, or layers as grey pages")
         else:
-            stored, colours = series.asarray(), {}
+            stored, colours = stacked(parts), {}
         scale, tie, no_data = (page.tags.valueof(code) for code in (PIXEL_SCALE, TIE_POINT, NO_DATA))
         centred = (file.geotiff_metadata or {}).get("GTRasterTypeGeoKey") == 2
     values = mark_missing(np.flip(stored, -2))

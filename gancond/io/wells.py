@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gancond.io.grid import Grid
+from gancond.io.grid import MAX_FACIES, Grid
 from gancond.io.gslib import read_header
 from gancond.io.tables import Table, coordinate_columns, read_lines, value_column
 
@@ -74,7 +74,8 @@ def read_wells(
         columns = coordinate_columns(table, "xyz"[: grid.values.ndim])
         if not table.rows:
             return np.full(grid.values.shape, np.nan)
-        facies = codes is not None or len(np.unique(grid.values.flat[:100_000])) <= 32
+        sample = grid.values.flat[:100_000]
+        facies = codes is not None or 1 <= len(np.unique(sample[~np.isnan(sample)])) <= MAX_FACIES
         numbers = table.numbers([*columns, value_column(table, variable, grid.name, facies)], decimal)
         lines, given = np.array([line for line, _ in table.rows]), ~np.isnan(numbers[:, -1])
         if not given.all():

@@ -1,6 +1,7 @@
 """Changes of colour, which leave the labels alone, and warps, which move them too."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -10,6 +11,13 @@ from gancond.data.animals.body import KEYPOINTS
 
 _OTHER_SIDE = {"left": "right", "right": "left"}
 MIRRORED = [KEYPOINTS.index("_".join(_OTHER_SIDE.get(word, word) for word in name.split("_"))) for name in KEYPOINTS]
+
+
+@cache
+@torch.inference_mode(False)
+def _mirrored(device: torch.device) -> Tensor:
+    """Indexing with a list would copy it to the device, and wait, on every step."""
+    return torch.tensor(MIRRORED, device=device)
 
 
 def _signed(rng: torch.Generator, *shape: int) -> Tensor:
@@ -45,7 +53,7 @@ class Warp:
     def _relabel(self, by_keypoint: Tensor) -> Tensor:
         """In a mirror, a left leg is a right leg."""
         mirrors = (self.matrices[:, 0, 0] < 0).view(-1, *[1] * (by_keypoint.ndim - 1))
-        return torch.where(mirrors, by_keypoint[:, MIRRORED], by_keypoint)
+        return torch.where(mirrors, by_keypoint[:, _mirrored(by_keypoint.device)], by_keypoint)
 
     def images(self, images: Tensor, mode: str = "bilinear", outside: str = "reflection") -> Tensor:
         grid = affine_grid(self.matrices[:, :2], list(images.shape), align_corners=False)

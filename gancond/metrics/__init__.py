@@ -1,1 +1,1 @@
-"""Measures of generated images, on NumPy arrays."""
+"""Measures of generated images."""

@@ -12,6 +12,7 @@ from gancond.data.image_sets import ImageSet, as_tensor
 from gancond.metrics.frechet import frechet_distance
 from gancond.nets.blocks import channels_last, conv
 from gancond.training import Minimise, fit, pick_device
+from gancond.training.seeding import seeded
 
 INCEPTION = "inception_v3.tv_in1k"
 
@@ -40,8 +41,7 @@ class Extractor:
                 f"{data.source} has one class, so no classifier can be trained; set extractor to inception"
             )
         channels = data.train.shape[-1]
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+        with seeded(seed):
             layers = [conv(2, channels, 16, 4, 2), conv(2, 16, 32, 4, 2), conv(2, 32, 48, 3, 2)]
             stack = [part for layer in layers for part in (layer, nn.ReLU())]
             body = nn.Sequential(*stack, nn.AdaptiveAvgPool2d(4), nn.Flatten(), nn.Linear(48 * 16, 64), nn.ReLU())

@@ -35,7 +35,8 @@ def paired_errors(made: Sequence[np.ndarray], truth: Sequence[np.ndarray]) -> di
     errors = {}
     for suffix, s in (("", guess), ("_blind", true.mean((0, 2), keepdim=True))):
         errors[f"dolp_error{suffix}"] = (degree(s) - degree(true)).abs().mean().item()
-        errors[f"angle_error{suffix}"] = angle_gap(angle(s), angle(true))[degree(true) > 0.1].mean().item()
+        gaps = angle_gap(angle(s), angle(true))[degree(true) > 0.1]
+        errors[f"angle_error{suffix}"] = gaps.mean().item() if len(gaps) else 0.0
     return errors
 
 
@@ -47,7 +48,7 @@ def degrees(frames: Iterable[np.ndarray]) -> np.ndarray:
 def dolp_gap(made: Iterable[np.ndarray], real: Iterable[np.ndarray]) -> float:
     """The Wasserstein distance between two sets' degrees, over that of an unpolarised image. It needs no pairs."""
     measured = degrees(real)
-    return float(wasserstein_distance(degrees(made), measured) / measured.mean())
+    return float(wasserstein_distance(degrees(made), measured) / max(measured.mean(), 1e-6))
 
 
 def structure(made: Iterable[np.ndarray], photographs: Iterable[np.ndarray]) -> float:

@@ -2,10 +2,10 @@
 
 import re
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
+
+from gancond.optics.memory import empty
 
 SENSORS = {"IMX250MZR": "90 45 / 135 0"}
 
@@ -27,26 +27,23 @@ def parse_layout(layout: str) -> tuple[float, ...]:
     )
 
 
+def _fill_between(lines: Tensor, first: int) -> None:
+    """Every other line is known, from the ``first``. Give the rest the mean of their neighbours, in place."""
+    known = lines[first::2]
+    torch.lerp(known[:-1], known[1:], 0.5, out=lines[first + 1 : -1 : 2])
+    lines[:first] = known[0]
+    lines[first + 2 * len(known) - 1 :] = known[-1]
+
+
 def demosaic(raw: Tensor, layout: str) -> Tensor:
     """Interpolate each angle bilinearly: (H, W) to float32 (H, W, 4), with the angles in rising order."""
     angles = parse_layout(layout)
     if raw.ndim != 2 or min(raw.shape) < 2:
         raise ValueError(f"a mosaic is one grey image of at least 2 × 2 pixels, not one of shape {tuple(raw.shape)}")
-    height, width = raw.shape
-    # Reflection keeps each pixel's place in its cell.
-    padded = pad(raw.float()[None], (1, 1, 1, 1), "reflect")[0]
-    across = (padded[:, :-2] + padded[:, 2:]).mul_(0.5)
-    # A pixel is its own angle's sample, or lies between two of them, or between four.
-    between = [padded[:, 1:-1], across]
-    # NumPy asks for huge pages, and with small ones most of the time goes on page faults.
-    planes = torch.from_numpy(np.empty((4, height, width), np.float32)).to(raw.device)
+    planes = empty((4, *raw.shape), torch.float32)
     for plane, alpha in zip(planes, sorted(angles), strict=True):
         top, left = divmod(angles.index(alpha), 2)
-        for step, source in enumerate(between):
-            columns = slice((left + step) % 2, None, 2)
-            plane[top::2, columns] = source[1 + top : height + 1 : 2, columns]
-        rows = torch.cat([plane[1:2], plane[1::2]] if top else [plane[::2]])
-        rows = torch.cat([rows, rows[-1:]])
-        gaps = plane[1 - top :: 2]
-        torch.lerp(rows[: len(gaps)], rows[1 : len(gaps) + 1], 0.5, out=gaps)
-    return planes.movedim(0, -1)
+        plane[top::2, left::2] = raw[top::2, left::2]
+        _fill_between(plane[top::2].T, left)
+        _fill_between(plane, top)
+    return planes.movedim(0, -1).to(raw.device)

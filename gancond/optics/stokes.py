@@ -6,6 +6,8 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from gancond.optics.memory import empty
+
 Angles = Sequence[float]
 ANGLES = (0, 45, 90, 135)
 #: Eq. 3.2 as printed. It is a left inverse of A, but takes s0 from two of the four intensities.
@@ -47,8 +49,10 @@ def _apply(kind: str, angles: Angles, pixels: Tensor) -> Tensor:
     if pixels.shape[-1] != matrix.shape[1]:
         raise ValueError(f"the last axis must hold {matrix.shape[1]} values, but the shape is {tuple(pixels.shape)}")
     # The result is stored plane by plane, where work on one component runs several times faster.
+    given = pixels.movedim(-1, 0).reshape(matrix.shape[1], -1)
+    plain = pixels.is_cpu and not pixels.requires_grad
     with torch.autocast(pixels.device.type, enabled=False):
-        planes = matrix @ pixels.movedim(-1, 0).reshape(matrix.shape[1], -1)
+        planes = torch.matmul(matrix, given, out=empty((len(matrix), given.shape[1]), given.dtype) if plain else None)
     return planes.view(-1, *pixels.shape[:-1]).movedim(0, -1)
 
 

@@ -15,10 +15,10 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from PIL import ExifTags, Image
 
 from gancond.io.atomic import atomic_path
-from gancond.io.images import read_photograph
+from gancond.io.faults import reading
+from gancond.io.images import orientation, read_photograph
 from gancond.io.labels import json_labels
 from gancond.io.polar import write_polar
 from gancond.optics import mirror, turn
@@ -61,7 +61,8 @@ def _claim(model: Translator, source: Path, target: Path, seed: int | None) -> N
     digest, origin = fingerprint(model.description.model_dump_json(), *weights), fingerprint(repr(source.resolve()))
     mine, record = {"model": digest, "source": origin, "seed": seed}, target / RECORD
     if record.exists():
-        earlier = json.loads(record.read_text())
+        with reading(record, "the record of a translation"):
+            earlier = dict(json.loads(record.read_text()))
         if changed := [name for name in mine if earlier.get(name) != mine[name]]:
             raise ValueError(f"target {target} holds a translation with another {changed[0]}; choose another target")
     elif target.exists() and any(not path.name.startswith(".") for path in target.iterdir()):
@@ -84,8 +85,7 @@ class _Labels:
 
 def _as_labelled(frame: np.ndarray, path: Path, labels: _Labels) -> np.ndarray:
     """Boxes are drawn on the upright picture, unless a COCO file gives the size of the stored, sideways one."""
-    with Image.open(path) as image:
-        back = BACK_TO_STORED.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    back = BACK_TO_STORED.get(orientation(path))
     if back is None or frame.shape[0] == frame.shape[1] or labels.sizes.get(path.name) != frame.shape[1::-1]:
         return frame
     upright = torch.from_numpy(frame)

@@ -124,11 +124,9 @@ class DetectionTask(Task):
         return self.detector(list(standardised(images.roll(batch["shift"].tolist(), (3, 2)))), targets)
 
 
-def train_detector(
-    detector: RetinaNet, data: LabelledSet, steps: int, lr: float, batch: int = 4, **loop: Any
-) -> RetinaNet:
+def train_detector(detector: RetinaNet, data: LabelledSet, steps: int, lr: float, **loop: Any) -> RetinaNet:
     """Return a trained copy of ``detector``. ``loop`` goes to :func:`gancond.training.fit`."""
-    task = DetectionTask(copy.deepcopy(detector), data, batch, lr)
+    task = DetectionTask(copy.deepcopy(detector), data, 4, lr)
     fit(task, steps, epochs=max(1, steps // 500), progress=False, **loop)
     return task.detector
 

@@ -46,7 +46,7 @@ class Polariser(ImageNetwork):
 
         On scenes unlike those that it learned from, a regression hedges towards no polarisation.
         """
-        made = torch.cat([self.polarisation(luminance(part), None) for part in photographs.split(8)])
+        made = torch.cat([self.polarisation(luminance(part), None) for part in photographs.to(self.stretch).split(8)])
         real = degree(to_stokes(avg_pool2d(frames, 2).movedim(1, -1)))
         levels = np.linspace(0.3, 0.97, 30)  # Below these, a measured degree is mostly noise.
         degrees = [np.quantile(d.cpu().numpy(), levels).clip(1e-3, 0.95) for d in (made.norm(dim=1), real)]

@@ -29,6 +29,8 @@ class Mirror:
         stems = Counter(str(path.with_suffix("")).casefold() for path in photographs)
         # a.jpg and a.png become a.jpg.tif and a.png.tif, so that neither overwrites the other.
         twins = {path.name for path in photographs if stems[str(path.with_suffix("")).casefold()] > 1}
+        for path in sorted(photographs, key=lambda path: len(path.name)):  # And a.jpg.png must then not take a.jpg.tif.
+            twins |= {path.name} if path.stem in twins else set()
         self.names = {p.name: f"{p.name if p.name in twins else p.stem}.tif" for p in photographs}
         self.twins: dict[str, list[str]] = {}
         for name in sorted(twins):

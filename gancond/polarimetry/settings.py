@@ -42,9 +42,14 @@ class Settings(Checked):
     lr: float = Field(1.5e-3, gt=0)
     momentum: float = Field(0.9, ge=0, lt=1)
     pool: int = Field(0, ge=0)
-    """How many earlier images D may be shown."""
+    """How many earlier images D may be shown. ``exact`` shows none."""
     frames: Count = 2500
     """The most pictures to learn from in each set. A larger set is sampled evenly, and training says so."""
+
+    @property
+    def admissible(self) -> bool:
+        """Whether every translated pixel meets the three constraints exactly."""
+        return self.constraint in ("exact", "projected")
 
 
 RESNET9: dict[str, Any] = {

@@ -1,5 +1,6 @@
 """The objectives of chapter 3, as tasks for the training loop."""
 
+from abc import abstractmethod
 from typing import cast
 
 import torch
@@ -7,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, kl_div, l1_loss
 
 from gancond.adversarial import CycleGAN, least_squares_loss
-from gancond.adversarial.cycle import Sampler, judged
+from gancond.adversarial.cycle import Sampler
+from gancond.adversarial.losses import judged
 from gancond.nets.blocks import bound
 from gancond.nets.discriminators import PatchGAN, ScaleDiscriminator
 from gancond.nets.translation import with_height
@@ -38,8 +40,8 @@ class Judge(nn.Module):
         return self.network(with_height(image) if self.compact else image)
 
 
-class ConstrainedCycleGAN(CycleGAN):
-    """CycleGAN and algorithms 5, 6 and 7, which differ only in ``admit`` and in the penalties."""
+class TranslationTask(CycleGAN):
+    """A CycleGAN built from ``Settings``, which may have to keep what a ``task_network`` reads."""
 
     def __init__(
         self,
@@ -49,13 +51,38 @@ class ConstrainedCycleGAN(CycleGAN):
         task_network: nn.Module | None = None,
     ) -> None:
         s = self.settings = settings
-        judges = (nn.Identity(), Judge(2, s, True)) if s.constraint == "exact" else (Judge(3, s), Judge(4, s))
-        pool, muon = s.pool * (s.constraint != "exact"), s.architecture == "compact"
-        pair = (generators["xy"], generators["yx"])
+        pair, muon = (generators["xy"], generators["yx"]), s.architecture == "compact"
+        judges, pool = self.judges()
         super().__init__(
             pair, judges, samplers, batch=s.batch, lam=s.lam, lr=s.lr, momentum=s.momentum, pool=pool, orthogonal=muon
         )
         self.task_network = task_network
+
+    @abstractmethod
+    def judges(self) -> tuple[tuple[nn.Module, nn.Module], int]:
+        """``d_x`` and ``d_y``, and how many earlier images they may be shown."""
+
+    def consistency_terms(self, x: Tensor, back: Tensor, intensity: Tensor | None = None) -> dict[str, Tensor]:
+        """A frozen network must read the round trip (TD-GAN) and the translation (CyCADA) as it reads ``x``."""
+        if self.task_network is None:
+            return {}
+        self.task_network.eval()
+        pairs = [(back, x)]
+        if intensity is not None:  # In grey and at one exposure, so that a network of colour images can read both.
+            grey = luminance(x)
+            exposure = grey.mean((2, 3), keepdim=True) / intensity.mean((2, 3), keepdim=True).clamp_min(1e-4)
+            pairs.append(((exposure * intensity).expand_as(x), grey.expand_as(x)))
+        made, source = (torch.cat(images) for images in zip(*pairs, strict=True))
+        read, expected = (self.task_network(images).float().log_softmax(1) for images in (made, source))
+        divergence = kl_div(read, expected, reduction="none", log_target=True).sum(1).mean()
+        return {"consistency": self.settings.consistency * divergence}
+
+
+class ConstrainedCycleGAN(TranslationTask):
+    """CycleGAN and algorithms 5, 6 and 7, which differ only in ``admit`` and in the penalties."""
+
+    def judges(self) -> tuple[tuple[nn.Module, nn.Module], int]:
+        return (Judge(3, self.settings), Judge(4, self.settings)), self.settings.pool
 
     def admit(self, y: Tensor) -> Tensor:
         return project(y.movedim(1, -1)).movedim(-1, 1) if self.settings.constraint == "projected" else y
@@ -76,28 +103,16 @@ class ConstrainedCycleGAN(CycleGAN):
             terms["cone"] = s.nu * proximal_loss(y)
         return terms | self.consistency_terms(batch["x"], batch["back_x"], batch["fake_y"].mean(1, keepdim=True))
 
-    def consistency_terms(self, x: Tensor, back: Tensor, intensity: Tensor | None = None) -> dict[str, Tensor]:
-        """A frozen network must read the round trip (TD-GAN) and the translation (CyCADA) as it reads ``x``."""
-        if self.task_network is None:
-            return {}
-        self.task_network.eval()
-        pairs = [(back, x)]
-        if intensity is not None:  # In grey and at one exposure, so that a network of colour images can read both.
-            grey = luminance(x)
-            exposure = grey.mean((2, 3), keepdim=True) / intensity.mean((2, 3), keepdim=True).clamp_min(1e-4)
-            pairs.append(((exposure * intensity).expand_as(x), grey.expand_as(x)))
-        made, source = (torch.cat(images) for images in zip(*pairs, strict=True))
-        read, expected = (self.task_network(images).float().log_softmax(1) for images in (made, source))
-        divergence = kl_div(read, expected, reduction="none", log_target=True).sum(1).mean()
-        return {"consistency": self.settings.consistency * divergence}
-
 
 def _length(vectors: Tensor) -> Tensor:
     return (vectors.square().sum(1) + 1e-6).sqrt()
 
 
-class ExactCycleGAN(ConstrainedCycleGAN):
+class ExactCycleGAN(TranslationTask):
     """A CycleGAN whose generators both keep the brightness, so that each round trip is a paired regression."""
+
+    def judges(self) -> tuple[tuple[nn.Module, nn.Module], int]:
+        return (nn.Identity(), Judge(2, self.settings, ratios=True)), 0
 
     def batch(self, rng: torch.Generator) -> Batch:
         batch = super().batch(rng)

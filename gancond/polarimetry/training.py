@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,6 +22,7 @@ from gancond.polarimetry.tasks import ConstrainedCycleGAN, ExactCycleGAN
 from gancond.polarimetry.tone import Tone, luminance
 from gancond.training import fit
 from gancond.training.checkpoint import fingerprint
+from gancond.training.seeding import seeded
 
 Pictures = str | Path | Sequence[np.ndarray] | np.ndarray
 
@@ -76,12 +77,13 @@ class TrainingSets:
         x = Frames([picture for picture, _ in photographs], 255, settings.patch, cover)
         return cls(x, Frames([picture for picture, _ in frames], white, settings.patch, cover))
 
+    @cached_property
     def views(self) -> tuple[Tensor, Tensor]:
         """A fixed sample of each set."""
         return self.x(128, torch.Generator().manual_seed(0)), self.y(128, torch.Generator().manual_seed(0))
 
     def tone(self) -> Tone:
-        x, y = (views[..., ::4, ::4] for views in self.views())
+        x, y = (views[..., ::4, ::4] for views in self.views)
         return Tone.matching(luminance(x), y.sum(1) / 2)
 
 
@@ -98,13 +100,12 @@ def train(
     data = (sets.x.strip, sets.y.strip, *(task_network.state_dict().values() if task_network else ()))
     run = fingerprint(f"{settings!r} {seed}", *(tensor.cpu().numpy() for tensor in data))
     frozen = task_network and copy.deepcopy(task_network).requires_grad_(False)
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         kind = ExactCycleGAN if settings.constraint == "exact" else ConstrainedCycleGAN
         task = kind(build_generators(settings, tone), (sets.x, sets.y), settings, frozen)
     checkpoint = checkpoints and checkpoints / f"{settings.constraint}-{run}.pt"
     epochs = min(400, max(10, settings.steps // 2500)) if settings.steps >= 1000 else 4
     history = fit(task, settings.steps, epochs=epochs, seed=seed, checkpoint=checkpoint, **loop)
     if isinstance(task, ExactCycleGAN):
-        task.polariser.match_degrees(*sets.views())
+        task.polariser.match_degrees(*sets.views)
     return task.model, history

@@ -136,8 +136,7 @@ class Translator:
             z = torch.from_numpy(np.random.default_rng([seed, zlib.crc32(pixels.data)]).normal(size=z.shape)).float()
         frame = np.empty((*pixels.shape[:2], 4), np.uint8 if self.white == 255 else np.uint16)
         for rows, y in self._strips("xy", torch.from_numpy(pixels), 255, z):
-            admissible = self.settings.constraint in ("exact", "projected")
-            counts = quantise(self.white * y, self.white) if admissible else (self.white * y).round()
+            counts = quantise(self.white * y, self.white) if self.settings.admissible else (self.white * y).round()
             for index, plane in enumerate(counts.cpu().unbind(-1)):
                 frame[rows, :, index] = plane.numpy()
         return frame

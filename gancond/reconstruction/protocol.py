@@ -6,6 +6,7 @@ discriminator or a score takes as real.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from gancond.data.image_sets import ImageSet
 from gancond.data.patches import constraint_maps
 from gancond.metrics.extractors import Extractor
+from gancond.metrics.frechet import frechet_distance
 
 MOST_MAPS = 500
 DRAWS = 4
@@ -39,6 +41,10 @@ class Trial:
         real, truth = split_fifth(images[: 5 * MOST_MAPS])
         return cls(real, truth, constraint_maps(truth, density).astype(np.float32), extractor)
 
+    @cached_property
+    def real_features(self) -> np.ndarray:
+        return self.extractor.features(self.real).numpy()
+
     def score(self, samples: np.ndarray) -> dict[str, float]:
         """Score (maps, draws, H, W, channels) from 0 to 255. Errors are on the thesis's scale, from -1 to 1.
 
@@ -46,11 +52,12 @@ class Trial:
             ``mse`` at the known pixels (eq. 2.27); ``error``, the same over the whole image; ``frechet``; and
             ``spread``, the difference of two draws over that of a draw and the truth, which is 0 for one draw.
         """
+        features = self.extractor.features(samples.reshape(-1, *samples.shape[2:]))
         errors = (samples - self.truth[:, None]) / 127.5
         return {
             "mse": float(np.square(errors).mean(1)[~np.isnan(self.known)].mean()),
             "error": float(np.square(errors).mean()),
-            "frechet": self.extractor.distance(self.real, samples.reshape(-1, *samples.shape[2:])),
+            "frechet": frechet_distance(self.real_features, features.numpy()),
             "spread": float(np.abs(errors[:, 0] - errors[:, -1]).mean() / np.abs(errors).mean()),
         }
 

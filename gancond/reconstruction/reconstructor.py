@@ -167,6 +167,8 @@ class Reconstructor:
         if (validation is None) != (extractor is None):
             raise ValueError("validation and extractor go together")
         trial = Trial.of(as_set(validation, "validation"), chosen.density, extractor) if extractor else None
+        if trial and trial.real.shape[1:] != stack.shape[1:]:
+            raise ValueError(f"validation holds images of {trial.real.shape[1:]}, and training of {stack.shape[1:]}")
         folder = None if checkpoints is None else Path(checkpoints)
         values = Continuous(mean=(127.5,) * stack.shape[-1], deviation=127.5, low=0, high=255)
         generator, history = train_on_set(stack, values, chosen, trial, folder, seed, device=device, progress=progress)

@@ -18,6 +18,7 @@ from gancond.reconstruction.training import build_generator
 from gancond.reconstruction.values import Continuous
 from gancond.training import fit
 from gancond.training.checkpoint import fingerprint
+from gancond.training.seeding import seeded
 
 MAX_SIDE = 256
 DISCRIMINATOR_LEVELS = {"dcgan": 2, "unet_res_cifar": 3}
@@ -43,8 +44,7 @@ def train_on_set(
     **loop: Any,
 ) -> tuple[Generator, list[dict[str, float]]]:
     size = (images.shape[1], images.shape[2])
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         generator = build_generator(2, values, settings, size)
         channels = ReconstructionTask.discriminator_channels(values.channels, settings)
         levels = DISCRIMINATOR_LEVELS.get(settings.architecture, 4)

@@ -47,6 +47,7 @@ class Settings(Checked):
     blocks: tuple[Count, Count, Count] = (2, 1, 1)
     """Residual blocks on each level of the compact generator."""
     optimiser: Literal["muon", "adam"] = "muon"
+    """For adversarial training. The estimator always moves by Muon."""
     lr: float = Field(5e-3, gt=0)
     discriminator_lr: float = Field(4e-3, gt=0)
     momentum: float = Field(0.5, ge=0, lt=1)
@@ -121,8 +122,8 @@ def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, ov
     if given.get("method", "energy") != "energy":
         values |= {"estimate_steps": 0}
     settings = Settings.checked(values | {"architecture": architecture} | given)
-    if settings.estimate_steps and settings.architecture != "compact":
-        raise ParameterError("estimate_steps needs architecture 'compact'")
+    if settings.estimate_steps and (settings.architecture != "compact" or settings.method == "cgan_pac"):
+        raise ParameterError("estimate_steps needs architecture 'compact', and a method other than 'cgan_pac'")
     return settings
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from gancond.data.channels import channel_field
 from gancond.data.patches import constraint_maps
 from gancond.io import Grid, read_grid, read_wells
-from gancond.io.grid import check_size
+from gancond.io.grid import MAX_FACIES, check_size
 from gancond.reconstruction.parameters import SubsurfaceParameters
 from gancond.reconstruction.reconstructor import CHANNEL_MODEL, Reconstructor, check_ensemble_size
-from gancond.reconstruction.values import MAX_FACIES, Facies
+from gancond.reconstruction.values import Facies
 from gancond.runs import ParameterError
 
 # The names that this package's own messages use, and the notebook's names for them.

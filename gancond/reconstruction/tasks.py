@@ -118,14 +118,16 @@ class ReconstructionTask(Task):
         terms = {"adversarial": generator_loss(self.discriminator(self.shown(fake, batch)))}
         if not s.method.startswith("cgan"):  # Eq. 2.26, as a mean over the known cells.
             mask = per_sample(batch["mask"], samples)
-            if isinstance(self.values, Facies) and s.likelihood == "gaussian":
-                misfit = (2 * (fake - per_sample(x, samples))).square().mean(1, keepdim=True)
-            else:
-                misfit = self.values.misfit(output, per_sample(x, samples))
+            misfit = self.misfit(output, per_sample(x, samples))
             terms["known"] = s.lam * (misfit * mask).sum() / mask.sum().clamp_min(1)
         if s.method == "energy":
             terms |= self.energy_terms(output, fake, batch)
         return terms
+
+    def misfit(self, output: Tensor, x: Tensor) -> Tensor:
+        if isinstance(self.values, Facies) and self.settings.likelihood == "gaussian":
+            return (2 * (self.values.image(output) - x)).square().mean(1, keepdim=True)
+        return self.values.misfit(output, x)
 
     def energy_terms(self, output: Tensor, fake: Tensor, batch: Batch) -> dict[str, Tensor]:
         s = self.settings

@@ -22,6 +22,7 @@ from gancond.reconstruction.tasks import EstimateTask, ReconstructionTask, Valid
 from gancond.reconstruction.values import Continuous, Facies, Values
 from gancond.training import fit
 from gancond.training.checkpoint import fingerprint
+from gancond.training.seeding import seeded
 
 ESTIMATOR_PASSES = 250
 
@@ -81,8 +82,7 @@ def train(
     dims = image.ndim - 1
     run = fingerprint(f"{settings!r} {values!r} {seed}", image.numpy(), validation)
 
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         generator = build_generator(dims, values, settings)
         patches = Patches(image, patch_shape(image.isnan().any(0).numpy(), settings.patch, generator.stride))
         discriminator = _build_discriminator(generator, patches, values, settings)

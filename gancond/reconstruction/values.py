@@ -6,10 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gancond.io.grid import MAX_FACIES
 from gancond.reconstruction.exact import honour_facies, honour_values
 from gancond.runs import Checked
-
-MAX_FACIES = 32
 
 
 class Continuous(Checked):

@@ -7,17 +7,18 @@ import time
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 
 from gancond import __version__
 from gancond.io.atomic import atomic_path
+from gancond.io.faults import reading
 from gancond.io.folders import walk
 from gancond.runs.parameters import ParameterError, Parameters
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     if path.is_dir():  # It may hold a whole data set, which would take minutes to read.
         stamps = [(str(file.relative_to(path)), file.stat().st_size, file.stat().st_mtime_ns) for file in walk(path)]
         return hashlib.sha256(repr(stamps).encode()).hexdigest()
@@ -28,7 +29,7 @@ def _digest(path: Path) -> str:
 def _identity(notebook: str, parameters: Parameters) -> dict[str, Any]:
     """All that decides the result. A file counts by its contents, and the device does not count."""
     values = parameters.model_dump(exclude={"device", "out_dir"})
-    contents = {name: _digest(value) for name, value in values.items() if isinstance(value, Path)}
+    contents = {name: digest(value) for name, value in values.items() if isinstance(value, Path)}
     return json.loads(json.dumps({"notebook": notebook, **values, **contents}))
 
 
@@ -51,13 +52,24 @@ class Run:
             self._refuse_another_run(identity)
             with atomic_path(self.out_dir / "run.json") as partial:
                 partial.write_text(text)
-        except (OSError, json.JSONDecodeError) as error:
+        except OSError as error:
             raise ParameterError(f"out_dir {self.out_dir} cannot be used: {error}") from None
+
+    @classmethod
+    def begin(cls, notebook: str, parameters: Parameters) -> Self:
+        """Claim the folder, take the book's style for figures, and say where the results go."""
+        from gancond.plots import use_style  # Only a notebook should wait for Matplotlib.
+
+        run = cls(notebook, parameters)
+        use_style()
+        print(f"preset {parameters.preset} on {parameters.device}; results go to {run.out_dir}")
+        return run
 
     def _refuse_another_run(self, identity: dict[str, Any]) -> None:
         record = self.out_dir / "run.json"
         if record.exists():
-            earlier = json.loads(record.read_text())
+            with reading(record, "the record of a run"):
+                earlier = dict(json.loads(record.read_text()))
             changed = [name for name in identity if earlier.get(name) != identity[name]]
             clash = f"a run with another {', '.join(changed)}" if changed else ""
         else:

@@ -16,7 +16,9 @@ import papermill
 import torch
 
 from gancond.io.atomic import atomic_path
+from gancond.io.faults import reading
 from gancond.runs.parameters import Parameters
+from gancond.runs.run import digest
 
 Job = Callable[..., Mapping[str, Any]]
 
@@ -53,6 +55,18 @@ def notebook_job(notebook: str | os.PathLike[str]) -> Job:
     return job
 
 
+def _name(point: Mapping[str, Any]) -> str:
+    """A file or folder that a point names counts by its contents, so that a run on old data is not reused."""
+    paths = {key: value for key, value in point.items() if isinstance(value, str) and os.path.exists(value)}  # noqa: PTH110
+    contents = {f"{key} contents": digest(Path(value)) for key, value in paths.items()}
+    return hashlib.sha256(json.dumps(dict(point) | contents, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _result(run: Path) -> dict[str, Any]:
+    with reading(run / "result.json", "the result of a run"):
+        return json.loads((run / "result.json").read_text())
+
+
 def _run(job: Job, folder: Path, point: Mapping[str, Any]) -> str:
     folder.mkdir(parents=True, exist_ok=True)
     return json.dumps(dict(job(folder, **point)), default=float)
@@ -66,7 +80,8 @@ def sweep(
     Args:
         job: Returns a mapping of results. Its own folder is the place for checkpoints and larger outputs.
         points: Parameters that JSON can hold, such as those from :func:`grid`.
-        folder: Keeps each run under a name made from its point, so give each job a folder of its own.
+        folder: Keeps each run under a name made from its point and the files that this names, so
+            give each job a folder of its own.
         executor: Any ``concurrent.futures`` executor whose workers see ``folder``. By default, local processes.
 
     Returns:
@@ -75,7 +90,7 @@ def sweep(
     Raises:
         RuntimeError: At the end, if runs failed. Those that did not are kept.
     """
-    named = {hashlib.sha256(json.dumps(dict(p), sort_keys=True).encode()).hexdigest()[:12]: p for p in points}
+    named = {_name(point): point for point in points}
     runs = {Path(folder, name).absolute(): point for name, point in named.items()}
     failures = {}
     with local_executor() if executor is None else nullcontext(executor) as pool:
@@ -92,5 +107,5 @@ def sweep(
                 future.cancel()
     if failures:
         raise RuntimeError(f"these runs failed: {', '.join(failures)}") from next(iter(failures.values()))
-    rows = [dict(point) | json.loads((run / "result.json").read_text()) for run, point in runs.items()]
+    rows = [dict(point) | _result(run) for run, point in runs.items()]
     return pd.json_normalize(rows).set_axis(list(runs))

@@ -1,7 +1,6 @@
 """Saving and restoring all that a run needs in order to go on."""
 
 import hashlib
-import pickle
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,10 @@ import numpy as np
 import torch
 
 from gancond.io.atomic import atomic_path
+from gancond.io.faults import reading
 
 FORMAT_VERSION = 1
+KIND = "a checkpoint that this gancond reads; move it away to start afresh"
 
 
 def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
@@ -20,12 +21,10 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
 
 def load_checkpoint(path: Path) -> dict[str, Any]:
     """Read tensors and plain values only, so that a foreign file cannot run code."""
-    try:
+    with reading(path, KIND):
         state = torch.load(path, map_location="cpu", weights_only=True)
-    except (RuntimeError, OSError, EOFError, LookupError, pickle.UnpicklingError):
-        state = None
-    if not isinstance(state, dict) or state.get("format") != FORMAT_VERSION:
-        raise ValueError(f"{path} is not a checkpoint that this gancond reads; move it away to start afresh")
+        if state["format"] != FORMAT_VERSION:
+            raise ValueError(f"it has format {state['format']}")
     return state
 
 

@@ -6,7 +6,7 @@ from torch import nn
 
 def pick_device(name: str | torch.device | None = None) -> torch.device:
     """The named device if it works here; by default CUDA, else MPS, else the CPU."""
-    if name is None or name == "auto":
+    if name is None:
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
         device = torch.device(name)

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Adam, Optimizer
 
-from gancond.training.checkpoint import load_checkpoint, save_checkpoint
+from gancond.io.faults import reading
+from gancond.training.checkpoint import KIND, load_checkpoint, save_checkpoint
 from gancond.training.device import has_native_bfloat16, pick_device, store_channels_last
 from gancond.training.muon import Muon, is_matrix
 from gancond.training.progress import Progress
@@ -99,11 +100,12 @@ def fit(
     candidates: dict[int, dict[str, Tensor]] = {}
     if checkpoint is not None and checkpoint.exists():
         saved = load_checkpoint(checkpoint)
-        if (saved["steps"], saved["seed"]) != (steps, seed):
-            raise ValueError(f"{checkpoint} is a run of {saved['steps']} steps with seed {saved['seed']}")
-        for part, state in zip(stateful, saved["states"], strict=True):
-            part.load_state_dict(state)
-        history, candidates = saved["history"], saved["candidates"]
+        with reading(checkpoint, KIND):
+            if (saved["steps"], saved["seed"]) != (steps, seed):
+                raise ValueError(f"{checkpoint} is a run of {saved['steps']} steps with seed {saved['seed']}")
+            for part, state in zip(stateful, saved["states"], strict=True):
+                part.load_state_dict(state)
+            history, candidates = saved["history"], saved["candidates"]
 
     start = int(history[-1]["step"]) if history else 0
     ends = {math.ceil(steps * epoch / epochs) for epoch in range(1, epochs + 1)}

@@ -6,11 +6,11 @@ from gancond.compositional import CompositionalClassifier
 from gancond.compositional.attacks import SquaresPatch, TexturePatches, random_search
 from gancond.compositional.backbone import Backbone
 from gancond.compositional.classifier import Settings
+from gancond.compositional.experiments import localisation
 from gancond.compositional.features import TrainingFeatures
 from gancond.compositional.judging import Verdict, judge_all
 from gancond.compositional.occluders import LEVELS, TEST_OCCLUDERS, occlude
 from gancond.compositional.pictures import read_pictures, rendered_animals
-from gancond.compositional.study import localisation
 from gancond.io.models import read_model, write_model
 
 

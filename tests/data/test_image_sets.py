@@ -1,4 +1,5 @@
 import gzip
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -58,3 +59,13 @@ def test_a_folder_takes_its_classes_from_subfolders(tmp_path):
 def test_real_sets(real_data, name, shape):
     data = load_images(name)
     assert data.train.shape == shape and set(data.test_labels) == set(range(10))
+
+
+def test_an_error_page_in_place_of_a_download_leaves_the_cache_clean(tmp_path, monkeypatch):
+    monkeypatch.delenv("GANCOND_DATA", raising=False)
+    monkeypatch.setattr("torch.hub.get_dir", lambda: tmp_path)
+    monkeypatch.setattr("torchvision.datasets.utils._get_redirect_url", lambda url, **_: url)
+    monkeypatch.setattr("torchvision.datasets.utils._urlretrieve", lambda _, path: Path(path).write_text("<html>"))
+    with pytest.raises(ValueError, match="download of cifar10 failed.*corrupted"):
+        load_images("cifar10")
+    assert not list((tmp_path / "datasets").iterdir())

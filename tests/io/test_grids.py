@@ -143,3 +143,42 @@ def test_a_truncated_file_is_named(tmp_path, name):
 def test_real_training_images(real_data, name, shape, top):
     values = read_grid(real_data / "geostat/gaia" / name).values
     assert (values.shape, values.min(), values.max()) == (shape, 0, top)
+
+
+def test_pages_that_were_appended_are_layers(tmp_path):
+    for layer in (FIELD, FIELD + 10):
+        tifffile.imwrite(tmp_path / "a.tif", layer[::-1], append=True, compression="lzw")
+    np.testing.assert_array_equal(read_grid(tmp_path / "a.tif").values, [FIELD, FIELD + 10])
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.tif", "a.csv"])
+def test_markers_are_missing_in_every_format(tmp_path, name):
+    values = np.array([[-999, -9999, 1], [-997799, -9966699, 2], [-9999999, 1e21, -1e21]])
+    savers = {"a.npy": np.save, "a.tif": tifffile.imwrite, "a.csv": lambda path, v: np.savetxt(path, v, "%.1f", ",")}
+    savers[name](tmp_path / name, values)
+    assert read_grid(tmp_path / name).missing == 7
+
+
+def test_several_columns_or_bands_are_never_guessed(tmp_path):
+    path = saved(tmp_path, "x,y,sand,clay\n0,0,1,5\n1,0,2,6\n", "a.csv")
+    assert read_grid(path, variable="clay").values.tolist() == [[5, 6]]
+    with pytest.raises(ValueError, match="sand.*clay"):
+        read_grid(path)
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((5, 6, 2)), photometric="minisblack", planarconfig="contig")
+    with pytest.raises(ValueError, match="several bands"):
+        read_grid(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.tif", "a.gslib"])
+def test_a_grid_past_the_limit_is_refused(tmp_path, monkeypatch, name):
+    write_grid(tmp_path / name, Grid(FIELD))
+    monkeypatch.setattr("gancond.io.grid.MAX_CELLS", 5)
+    with pytest.raises(ValueError, match="limit of 1 to 5"):
+        read_grid(tmp_path / name)
+
+
+@pytest.mark.parametrize("dtype", ["i2", "u1", "f4", ">f8"])
+def test_gslib_text_holds_each_value(tmp_path, dtype):
+    fields = (200 * np.random.default_rng(0).random((3, 40, 50)) ** 9).astype(dtype)
+    write_ensemble(tmp_path / "a.gslib", fields, Grid(fields[0]))
+    np.testing.assert_array_equal(np.loadtxt(tmp_path / "a.gslib", dtype, skiprows=5).T, fields.reshape(3, -1))

@@ -4,7 +4,7 @@ from PIL import Image
 
 from gancond.io import images
 from gancond.io.atomic import atomic_path
-from gancond.io.images import read_image
+from gancond.io.images import read_image, read_photograph
 
 COLOURS = np.array([[[255, 0, 0], [0, 255, 0], [0, 0, 255]], [[0, 0, 0], [255, 255, 255], [255, 255, 0]]], np.uint8)
 
@@ -13,6 +13,14 @@ COLOURS = np.array([[[255, 0, 0], [0, 255, 0], [0, 0, 255]], [[0, 0, 0], [255, 2
 def test_colour_modes(tmp_path, mode, name):
     Image.fromarray(COLOURS).convert(mode).save(tmp_path / name)
     assert np.array_equal(read_image(tmp_path / name), COLOURS)
+    np.testing.assert_array_equal(read_photograph(tmp_path / name), COLOURS, strict=True)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.pgm"])
+def test_a_grey_photograph_has_three_equal_channels_of_its_high_bytes(tmp_path, name):
+    for grey in (np.uint8([[0, 102, 255]]), np.uint16([[7, 102 * 256 + 9, 65535]])):
+        Image.fromarray(grey).save(tmp_path / name)
+        assert read_photograph(tmp_path / name).tolist() == [[[0] * 3, [102] * 3, [255] * 3]]
 
 
 @pytest.mark.parametrize(("dtype", "top"), [(np.uint8, 255), (np.uint16, 65535)])

@@ -4,7 +4,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from gancond.io import read_photograph, read_polar
+from gancond.io import read_polar
 from gancond.io.polar import find_polar, write_polar
 
 FRAME = np.random.default_rng(0).integers(0, 255, (6, 7, 4), np.uint8)
@@ -59,9 +59,11 @@ def test_numbered_frames_are_not_taken_for_angles(tmp_path):
 
 
 def test_sixteen_bit_colour_angles_become_luminance(tmp_path):
-    colour = FRAME[..., None].astype(np.uint16) * np.array([16, 8, 0], np.uint16)
-    expected = FRAME * (0.299 * 16 + 0.587 * 8)
-    np.testing.assert_allclose(read_polar(write_four(tmp_path, "a_{}.png", colour)), expected, atol=0.5)
+    colour = FRAME[..., None].astype(np.uint16) * np.array([16, 8, 40], np.uint16)
+    expected = FRAME * (0.299 * 16 + 0.587 * 8 + 0.114 * 40)
+    np.save(tmp_path / "stack.npy", np.moveaxis(colour, 2, 0))
+    np.testing.assert_allclose(read_polar(tmp_path / "stack.npy"), expected, atol=0.501)
+    np.testing.assert_allclose(read_polar(write_four(tmp_path, "a_{}.png", colour)), expected, atol=0.501)
 
 
 @pytest.mark.parametrize(("order", "shift"), [("<", 0), (">", 0), (">", 4)])
@@ -92,12 +94,24 @@ def test_ambiguous_and_damaged_files_name_the_cause(tmp_path):
         read_polar(tmp_path / "cut.tif")
 
 
-@pytest.mark.parametrize(("mode", "name"), [("L", "a.png"), ("P", "a.png"), ("RGBA", "a.png"), ("CMYK", "a.tif")])
-def test_photographs_of_any_mode(tmp_path, mode, name):
-    Image.new("RGB", (5, 3), (102, 102, 102)).convert(mode).save(tmp_path / name)
-    np.testing.assert_array_equal(read_photograph(tmp_path / name), np.full((3, 5, 3), 102, np.uint8), strict=True)
-    Image.fromarray(np.full((3, 5), 102 * 257, np.uint16)).save(tmp_path / "deep.png")
-    assert (read_photograph(tmp_path / "deep.png") == 102).all()
+def test_sonys_layout_and_the_other_byte_order(tmp_path):
+    np.save(tmp_path / "raw.npy", np.tile(np.array([[900, 450], [1350, 1]]), (2, 3)).astype(">u2"))
+    frame = read_polar(tmp_path / "raw.npy", layout="IMX250MZR")
+    assert frame.dtype == np.uint16 and (frame == [1, 450, 900, 1350]).all()
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_black_and_saturated_frames(tmp_path, level):
+    write_polar(tmp_path / "a.tif", np.full_like(FRAME, level))
+    np.testing.assert_array_equal(read_polar(tmp_path / "a.tif"), np.full_like(FRAME, level))
+
+
+@pytest.mark.parametrize(("name", "write"), [("raw.npy", np.save), ("raw.tif", tifffile.imwrite)])
+def test_a_mosaic_past_the_limit_is_refused(tmp_path, monkeypatch, name, write):
+    monkeypatch.setattr("gancond.io.polar.MAX_CELLS", 41)
+    write(tmp_path / name, FRAME[..., 0])
+    with pytest.raises(ValueError, match="limit of 41 pixels"):
+        read_polar(tmp_path / name, "IMX250MZR")
 
 
 def test_the_polarcam_layout_reproduces_the_published_angles(real_data):

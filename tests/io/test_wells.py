@@ -61,9 +61,9 @@ def test_parameters_settle_what_is_ambiguous(read):
 
 
 def test_a_continuous_image_never_takes_the_facies_column_unasked(read):
-    porosity = Grid(np.random.default_rng(0).random((9, 9)))
-    with pytest.raises(ValueError, match="set variable"):
-        read("x,y,facies,porosity\n0,0,1,0.2\n", porosity)
+    for values in (np.random.default_rng(0).random((9, 9)), np.full((9, 9), NAN)):
+        with pytest.raises(ValueError, match="set variable"):
+            read("x,y,facies,porosity\n0,0,1,0.2\n", Grid(values))
 
 
 def test_wells_without_a_value_are_counted(read):

@@ -11,6 +11,7 @@ from gancond.polarimetry import STREET_MODEL, TranslationError, Translator, tran
 KITTI = (
     b"DontCare -1 -1 -10 1 1 5 5 -1 -1 -1 -1000 -1000 -1000 -10\r\n"
     b"Pedestrian 0.00 0 -0.2 10.00 4.00 20.00 12.00 1.8 0.4 1.2 1.8 1.4 8.4 0.01 0.9\r\n"
+    b"DontCare -1 -1 -10 2 2 6 6 -1 -1 -1 -1000 -1000 -1000 -10\r\n"
 )
 COCO = {
     "info": {"name": "a set"},
@@ -20,6 +21,7 @@ COCO = {
 }
 BDD = [
     {"name": "missing.jpg", "labels": None},
+    {"name": "unlabelled.jpg"},
     {
         "name": "rue é.JPG",
         "labels": [
@@ -89,8 +91,9 @@ def test_a_bad_image_is_reported_and_mending_it_resumes(tmp_path, model):
 
 
 def test_two_photographs_with_one_stem_both_survive(tmp_path, model):
-    source = make(tmp_path / "in", {"a.jpg": 100, "a.png": 250, "a.txt": KITTI})
+    source = make(tmp_path / "in", {"a.jpg": 100, "a.png": 250, "a.jpg.png": 1, "a.txt": KITTI})
     translate_dataset(model, source, tmp_path / "out")
+    assert len(list(tmp_path.glob("out/*.tif"))) == 3
     assert read_polar(tmp_path / "out/a.jpg.tif").max() < read_polar(tmp_path / "out/a.png.tif").max()
     assert (tmp_path / "out/a.jpg.txt").read_bytes() == (tmp_path / "out/a.png.txt").read_bytes() == KITTI
 
@@ -115,11 +118,27 @@ def test_boxes_cover_their_objects_in_a_photograph_stored_sideways(tmp_path, mod
     exif[0x0112] = orientation
     Image.open(source / "rue é.png").copy().save(source / "rue é.png", exif=exif)
     translate_dataset(model, source, tmp_path / "upright")
-    assert read_polar(tmp_path / "upright/rue é.tif").shape == (40, 24, 4)
+    lit = np.argwhere(read_polar(tmp_path / "upright/rue é.tif").sum(-1) > 50)
     make(source, {"a.json": json.dumps(COCO).replace("JPG", "png").encode()})
+    boxes, _ = Labels(source, ["person"]).boxes(source / "rue é.png", (40, 24))
+    assert boxes.tolist() == [[*lit.min(0)[::-1], *lit.max(0)[::-1] + 1]]
     translate_dataset(model, source, tmp_path / "stored")
     lit = np.argwhere(read_polar(tmp_path / "stored/rue é.tif").sum(-1) > 50)
     assert (lit.min(0).tolist(), lit.max(0).tolist()) == ([4, 10], [11, 19])
+
+
+def test_splits_that_share_a_name_keep_their_own_boxes(tmp_path):
+    def listing(left):
+        images, notes = [{"id": 7, "file_name": "1.png"}], [COCO["annotations"][0] | {"bbox": [left, 0, 5, 5]}]
+        return json.dumps(COCO | {"images": images, "annotations": notes}).encode()
+
+    make(tmp_path, {f"{split}/1.png": 1 for split in ("train", "val", "test")} | {"label/1.txt": b""})
+    make(tmp_path, {"boxes_train.json": listing(1), "boxes_val.json": listing(2)})
+    labels = Labels(tmp_path, ["person"])
+    lefts = [labels.boxes(tmp_path / split / "1.png", (24, 40))[0][:, 0].tolist() for split in ("train", "val", "test")]
+    assert lefts == [[1], [2], []]
+    with pytest.raises(ValueError, match="share a name"):
+        Labels(make(tmp_path, {"a.json": listing(3)}), ["person"]).boxes(tmp_path / "val/1.png", (24, 40))
 
 
 def test_real_yolo_labels_survive(tmp_path, model, real_data):

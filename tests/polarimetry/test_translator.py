@@ -4,9 +4,10 @@ import torch
 from torch import nn
 
 from gancond.adversarial.cycle import Pool
+from gancond.data.frames import resized_picture
 from gancond.data.streets import render_street
 from gancond.io.polar import write_polar
-from gancond.metrics.polarisation import constraint_scores, paired_errors, structure
+from gancond.metrics.polarisation import constraint_scores, dolp_gap, paired_errors, structure
 from gancond.polarimetry import STREET_MODEL, Translator, translator
 from gancond.polarimetry.generators import build_generators
 from gancond.polarimetry.settings import choose_settings
@@ -82,10 +83,17 @@ def test_twelve_bit_frames_give_twelve_bit_translations():
     assert frame.dtype == np.uint16 and 255 < frame.max() <= 4095 and constraint_scores([frame]) == ADMISSIBLE
 
 
-def test_training_resumes_exactly_and_never_from_other_data(tmp_path, capsys):
-    first = Translator.fit(RGB, POLAR, checkpoints=tmp_path)
+def test_training_resumes_exactly_and_never_from_other_data(tmp_path, capsys, monkeypatch):
+    def interrupt(self, step, measures):
+        if step == 2:
+            raise KeyboardInterrupt
+
+    first = Translator.fit(RGB, POLAR)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("gancond.training.progress.Progress.report", interrupt)
+        Translator.fit(RGB, POLAR, checkpoints=tmp_path)
     again = Translator.fit(RGB, POLAR, checkpoints=tmp_path)
-    assert "resuming" in capsys.readouterr().out
+    assert "resuming from step 2" in capsys.readouterr().out
     np.testing.assert_array_equal(first.translate(RGB[0]), again.translate(RGB[0]))
     Translator.fit(RGB, POLAR[:1], checkpoints=tmp_path)
     assert "resuming" not in capsys.readouterr().out
@@ -136,3 +144,26 @@ def test_black_white_and_one_pixel_objects(shipped):
     assert constraint_scores([shipped.translate(photograph), shipped.translate(~photograph)]) == ADMISSIBLE
     photograph[123, 45] = 200
     assert np.argwhere(shipped.translate(photograph).sum(-1) > 50).tolist() == [[123, 45]]
+
+
+def test_a_kitti_frame_keeps_its_size(shipped):
+    assert shipped.translate(np.resize(RGB[0], (375, 1242, 3))).shape == (375, 1242, 4)
+
+
+def test_all_files_share_the_scale_of_the_brightest():
+    dim, top_of_word = POLAR[0].astype(np.uint16), np.full(POLAR[1].shape, 4095 << 4, np.uint16)
+    assert Translator.fit(RGB, [dim, top_of_word], progress=False).white == 65535
+
+
+def test_a_resize_keeps_the_fourth_angle():
+    small = resized_picture(np.tile(np.uint8([12, 9, 5, 8]), (8, 8, 1)), (4, 4))
+    np.testing.assert_allclose(small.movedim(0, -1), np.tile([12, 9, 5, 8], (4, 4, 1)), atol=1e-4)
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_black_and_saturated_frames_give_no_nan(level):
+    flat = [np.full_like(POLAR[0], level)]
+    scores = paired_errors(flat, flat) | constraint_scores(flat) | {"gap": dolp_gap(flat, flat)}
+    assert np.isfinite([*scores.values(), structure(flat, RGB[:1])]).all()
+    history = Translator.fit(RGB, [*flat, POLAR[0]], progress=False).history
+    assert np.isfinite(list(history[-1].values())).all()

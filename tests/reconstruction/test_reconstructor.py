@@ -73,6 +73,18 @@ def test_realisation_k_does_not_depend_on_the_ensemble_size(case):
     assert not np.array_equal(model.sample(known, seed=4)[0], many[0])
 
 
+def test_realisation_k_does_not_depend_on_the_batch(case, monkeypatch):
+    model, _, known = case
+    together = model.sample(known, 3)
+    monkeypatch.setattr("gancond.reconstruction.sampling.BATCH_CELLS", 1)
+    assert np.mean(np.abs(model.sample(known, 3) - together) > 1e-2) < 1e-3  # Rounding may flip a near tie.
+
+
+def test_a_code_that_training_never_saw_is_named():
+    with pytest.raises(ValueError, match="facies 30 is not in the training image"):
+        fit(KINDS["facies"][0], categorical=True).sample(np.full((5, 5), 30))
+
+
 def test_a_saved_model_draws_the_same(case, tmp_path):
     model, _, known = case
     model.save(tmp_path / "m.safetensors")
@@ -90,9 +102,9 @@ def test_tiles_leave_no_seams(kind, grid):
     known = sparse(np.resize(image, grid), 0.005)
     whole, calls = model.sample(known), []
     model.generator.tile_cells = known.size // 2
-    model.generator.stem.register_forward_hook(lambda *_: calls.append(1))
+    model.generator.stem.register_forward_hook(lambda _, inputs, __: calls.append(inputs[0][0, 0].numel()))
     tiled = model.sample(known)
-    assert len(calls) > 2
+    assert len(calls) > 2 and max(calls) < 0.6 * known.size
     # Rounding may flip a facies whose logits all but tie.
     assert np.mean(np.abs(tiled - whole) > 1e-2) < 1e-5
 

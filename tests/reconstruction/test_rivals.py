@@ -7,7 +7,8 @@ from torch import nn
 from gancond.nets.small import ImageGenerator, ImageReader, mlp
 from gancond.reconstruction.masks import random_pixels
 from gancond.reconstruction.rivals.ambient import UNIR, AmbientGAN, Completer, filled
-from gancond.reconstruction.rivals.latent import LearnedSensing, SensingTask, best_start, latent_search
+from gancond.reconstruction.rivals.latent import best_start, latent_search
+from gancond.reconstruction.rivals.sensing import LearnedSensing, SensingTask
 from gancond.reconstruction.rivals.sparse import dct_basis, learn_dictionary, sparse_recovery
 from gancond.training import fit
 

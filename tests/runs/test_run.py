@@ -73,3 +73,11 @@ def test_an_unwritable_folder_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(ParameterError, match="out_dir .* cannot be used"):
         Run("n", parameters(out_dir=tmp_path / "file" / "inside"))
+
+
+def test_the_same_folder_with_other_data_is_refused(tmp_path):
+    (image := tmp_path / "a.png").write_text("one")
+    Run("n", parameters(out_dir=tmp_path / "out", image=image))
+    image.write_text("two")
+    with pytest.raises(ParameterError, match="another image"):
+        Run("n", parameters(out_dir=tmp_path / "out", image=image))

@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -32,3 +33,13 @@ def test_a_notebook_runs_in_local_processes(tmp_path):
     table = sweep(notebook_job(tmp_path / "a.ipynb"), grid(lam=[1, 4]), tmp_path)
     assert table["twice"].tolist() == [2, 8]
     assert json.loads((table.index[1] / "result.json").read_text()) == {"twice": 8}
+
+
+def test_a_run_on_a_file_that_has_changed_is_not_reused(tmp_path):
+    def job(folder, image):
+        return {"text": Path(image).read_text()}
+
+    for text in ("old", "new"):
+        (tmp_path / "a").write_text(text)
+        with ThreadPoolExecutor(1) as executor:
+            assert sweep(job, grid(image=[str(tmp_path / "a")]), tmp_path / "runs", executor).text.tolist() == [text]

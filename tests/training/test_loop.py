@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 from torch import nn
@@ -79,6 +81,18 @@ def test_nan_stops_and_keeps_the_last_good_checkpoint(tmp_path):
     saved = load_checkpoint(tmp_path / "c.pt")
     assert saved["history"][-1]["step"] == 2
     assert saved["states"][0]["net.weight"].isfinite().all()
+
+
+def test_a_checkpoint_runs_no_code(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    for state in ({"format": 1, "steps": Trap()}, {"format": 1}):
+        torch.save(state, tmp_path / "c.pt")
+        with pytest.raises(ValueError, match="not a checkpoint"):
+            fit(Regression(), 2, device="cpu", checkpoint=tmp_path / "c.pt")
+    assert not (tmp_path / "ran").exists()
 
 
 def test_refuses_a_foreign_or_damaged_checkpoint(tmp_path):

@@ -21,10 +21,10 @@ def dct_basis(shape: tuple[int, ...], decay: float = 0.0) -> Tensor:
     return torch.from_numpy(idctn(units, axes=range(1, units.ndim), norm="ortho")).float()
 
 
-def learn_dictionary(images: Tensor, atoms: int, alpha: float = 1.0, passes: int = 3, seed: int = 0) -> Tensor:
+def learn_dictionary(images: Tensor, atoms: int, seed: int = 0) -> Tensor:
     """Eq. 2.9: atoms, (atoms, *shape), from which each of ``images`` can be built sparsely."""
     learner = MiniBatchDictionaryLearning(
-        atoms, alpha=alpha, max_iter=passes, fit_algorithm="cd", transform_max_iter=30, random_state=seed
+        atoms, alpha=1.0, max_iter=3, fit_algorithm="cd", transform_max_iter=30, random_state=seed
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Rough codes are enough to learn from.
         learner.fit(images.flatten(1).cpu().numpy())

@@ -1,7 +1,6 @@
-"""DeeSse, the multiple-point simulator that the benchmarks compare with. Needs the `benchmark` extra."""
+"""DeeSse, the multiple-point simulator that geologists use today. Needs the `benchmark` extra."""
 
 import numpy as np
-from geone import deesseinterface, img
 
 # Neighbours, distance threshold, and the share of the training image that is scanned.
 SETTINGS = {"fast": (12, 0.1, 0.05), "standard": (24, 0.02, 0.25), "careful": (48, 0.02, 0.33)}
@@ -9,8 +8,12 @@ SETTINGS = {"fast": (12, 0.1, 0.05), "standard": (24, 0.02, 0.25), "careful": (4
 SCANNED_CELLS = 360_000
 
 
-def deesse(training: np.ndarray, known: np.ndarray, n: int, seed: int, setting: str = "standard") -> np.ndarray:
-    """Draw ``n`` realisations on one thread, with two pyramid levels."""
+def deesse(
+    training: np.ndarray, known: np.ndarray, n: int, seed: int, setting: str = "standard", threads: int = 1
+) -> np.ndarray:
+    """Draw ``n`` realisations, with two pyramid levels."""
+    from geone import deesseinterface, img
+
     neighbours, threshold, scanned = SETTINGS[setting]
     source, target = (np.array(grid, float, ndmin=3) for grid in (training, known))
     cells = np.argwhere(~np.isnan(target))
@@ -32,5 +35,5 @@ def deesse(training: np.ndarray, known: np.ndarray, n: int, seed: int, setting: 
         seed=1000 * seed + 1,
         nrealization=n,
     )
-    runs = deesseinterface.deesseRun(job, nthreads=1, verbose=0)["sim"]
+    runs = deesseinterface.deesseRun(job, nthreads=threads, verbose=0)["sim"]
     return np.stack([run.val.reshape(known.shape) for run in runs])

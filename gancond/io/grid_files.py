@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gancond.io.atomic import atomic_path
+from gancond.io.faults import reading
 from gancond.io.grid import Grid, check_size, mark_missing
 from gancond.io.gslib import read_gslib, write_gslib
 from gancond.io.rasters import read_picture, read_tiff, write_tiff
@@ -69,7 +70,7 @@ def read_grid(
     origin: Sequence[float] | None = None,
     spacing: Sequence[float] | None = None,
 ) -> Grid:
-    """Read a grid from PNG, TIFF, NPY or CSV or, with any other extension, from GSLIB text.
+    """Read a grid from a picture, TIFF, NPY, CSV or TSV or, with any other extension, from GSLIB text.
 
     Args:
         path: The file.
@@ -80,24 +81,20 @@ def read_grid(
     """
     path = Path(path)
     suffix = path.suffix.lower()
-    path.stat()  # A missing file is reported as that, and not as a damaged one.
-    try:
-        if suffix in (".png", ".bmp", ".gif", ".jpg", ".jpeg"):
-            grid = read_picture(path)
-        elif suffix in TIFF:
-            grid = read_tiff(path)
-        elif suffix == ".npy":
-            grid = _read_npy(path)
-        elif suffix in (".csv", ".tsv"):
-            grid = _read_csv(path, variable)
-        else:
-            grid = read_gslib(path, variable, size)
-    except ValueError as error:
-        raise ValueError(str(error) if str(error).startswith(str(path)) else f"{path}: {error}") from None
-    except (OSError, MemoryError):
-        raise
-    except Exception as error:  # Decoders fail on damaged bytes in every way.
-        raise ValueError(f"{path} is damaged ({type(error).__name__}: {error})") from error
+    with reading(path, "a grid"):
+        try:
+            if suffix in (".png", ".bmp", ".gif", ".jpg", ".jpeg"):
+                grid = read_picture(path)
+            elif suffix in TIFF:
+                grid = read_tiff(path)
+            elif suffix == ".npy":
+                grid = _read_npy(path)
+            elif suffix in (".csv", ".tsv"):
+                grid = _read_csv(path, variable)
+            else:
+                grid = read_gslib(path, variable, size)
+        except ValueError as error:
+            raise ValueError(str(error) if str(error).startswith(str(path)) else f"{path}: {error}") from None
     origin, spacing = grid.origin if origin is None else origin, grid.spacing if spacing is None else spacing
     return dataclasses.replace(grid, origin=tuple(origin), spacing=tuple(spacing))
 
