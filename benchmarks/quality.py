@@ -23,7 +23,7 @@ from gancond.reconstruction.tasks import ReconstructionTask
 from gancond.reconstruction.values import Continuous
 
 # The thesis's rate of 1e-5 and patches of 160 would leave it at noise, so it gets settings for a short run.
-BASELINE = Settings(method="pacgan", architecture="unet_res", steps=1, patch=64, batch=2, lr=2e-4)
+BASELINE = Settings(method="map", architecture="unet_res", steps=1, patch=64, batch=4, lr=1e-4)
 
 torch.set_num_threads(1)
 texture = load_texture("brick")
@@ -47,7 +47,7 @@ allowance = time.process_time() - started
 record("default", model.generator, allowance, model.settings.steps)
 
 torch.manual_seed(0)
-networks = GENERATORS["unet_res"](1, 64, False), PatchGAN(2)
+networks = GENERATORS["unet_res"](1, 64, False), PatchGAN(1)
 task = ReconstructionTask(*networks, Patches(values.encode(cells), (BASELINE.patch,) * 2), values, BASELINE)
 phases = [(phase, torch.optim.Adam(phase.parameters, BASELINE.lr, (0.5, 0.999))) for phase in task.phases()]
 rng, spent, steps = torch.Generator(), 0.0, 0

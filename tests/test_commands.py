@@ -16,6 +16,7 @@ from gancond.reconstruction import Reconstructor
 
 ROOT = Path(__file__).parents[1]
 TEXTURE = [sys.executable, "-m", "papermill", ROOT / "notebooks/ch2_texture.ipynb", "out.ipynb"]
+COMMAND = [Path(sys.executable).with_name("gancond"), "ch2_texture"]
 
 
 def test_the_package_and_its_readers_load_no_torch():
@@ -24,10 +25,14 @@ def test_the_package_and_its_readers_load_no_torch():
 
 
 def test_a_misspelled_parameter_fails_before_anything_is_written(tmp_path):
-    done = subprocess.run([*TEXTURE, "-p", "lamda", "1"], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run([*COMMAND, "out.ipynb", "-p", "lamda", "1"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode != 0
     assert "unknown parameter 'lamda'; did you mean lam?" in done.stderr
     assert not (tmp_path / "runs").exists()
+
+
+def test_the_command_lists_a_notebooks_parameters():
+    assert "lam" in subprocess.check_output([*COMMAND, "--help-notebook"], text=True)
 
 
 def test_a_killed_run_on_a_small_colour_photograph_resumes(tmp_path):

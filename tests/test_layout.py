@@ -38,3 +38,10 @@ def test_notebooks_hold_clean_laptop_outputs(stem):
     assert "preset laptop" in text
     assert not re.search(r"Warning|resuming|/(home|Users|root|tmp|work)/", text)
     assert not any(output.output_type == "error" or output.get("name") == "stderr" for output in outputs)
+
+
+def test_the_scripts_that_the_pages_name_exist():
+    pages = [ROOT / "README.md", *ROOT.glob("book/*.md")]
+    named = {name for page in pages for name in re.findall(r"python (\S+\.py)", page.read_text())}
+    assert {name for name in named if not (ROOT / name).is_file()} == set()
+    assert {f"benchmarks/{path.name}" for path in ROOT.glob("benchmarks/*.py")} <= named

@@ -86,4 +86,4 @@ class MinimaxGAN(GAN):
     """Algorithm 1 as printed."""
 
     def generator_terms(self, batch: Batch) -> dict[str, Tensor]:
-        return {"adversarial": logsigmoid(-self.d(self.fake(batch))).mean()}  # log(1 - D)
+        return {"adversarial": logsigmoid(-self.judge(self.fake(batch), batch)).mean()}  # log(1 - D)

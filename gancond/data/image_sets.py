@@ -119,7 +119,8 @@ def _downloaded(name: str) -> ImageSet:
             except (OSError, RuntimeError) as error:
                 advice = f"try again, or put it in classification/{name} under GANCOND_DATA"
                 raise ValueError(f"the download of {name} failed ({error}); {advice}") from None
-            Path(scratch, name).replace(root)
+            if not root.exists():  # Another worker of a sweep may have been quicker.
+                Path(scratch, name).replace(root)
     if name == "celeba":
         return _pictures(root / "celeba/img_align_celeba", 128, CELEBA_IMAGES)
     parts = [kind(root, train=train) for train in (True, False)]

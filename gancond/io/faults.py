@@ -10,7 +10,7 @@ def reading(path: str | Path, kind: str) -> Iterator[None]:
     """Decoders fail on damaged bytes in every way. Make each way a ValueError that names the file."""
     try:
         yield
-    except (FileNotFoundError, PermissionError):
+    except (FileNotFoundError, PermissionError, IsADirectoryError, MemoryError):
         raise
     except Exception as error:
         if isinstance(error, ValueError) and str(error).startswith(str(path)):

@@ -31,7 +31,8 @@ def _lines(path: Path) -> list[str]:
 
 def _yolo_names(path: Path) -> dict[int, str]:
     with reading(path, "a YOLO data file"):
-        names = (yaml.safe_load(path.read_bytes()) or {}).get("names", {})
+        content = yaml.safe_load(path.read_bytes())
+        names = content.get("names", {}) if isinstance(content, dict) else {}
         return {int(k): str(name) for k, name in (names.items() if isinstance(names, dict) else enumerate(names))}
 
 
@@ -81,9 +82,19 @@ def _text_boxes(path: Path, size: Sequence[int], names: dict[int, str]) -> Itera
 class _Listing(NamedTuple):
     """What a JSON file says of one image."""
 
-    place: str  #: The file's own path and the image's, either of which may name the split.
+    source: str  #: The file's own path, which may name the split.
+    folders: tuple[str, ...]  #: Those that the file gives with the image's name.
     size: tuple[Any, Any]
     boxes: list[Box]
+
+    def fit(self, folders: tuple[str, ...]) -> tuple[int, int]:
+        """How well this suits a picture in ``folders``: by the folders given, and then by the file's own path."""
+        given = sum(a == b for a, b in zip(folders[::-1], self.folders[::-1], strict=False))
+        return given, sum(folder in self.source or folder in self.folders for folder in folders)
+
+
+def _folders(path: PurePath) -> tuple[str, ...]:
+    return tuple(part.lower() for part in path.parent.parts)
 
 
 class Labels:
@@ -97,12 +108,15 @@ class Labels:
         self.listed: dict[str, list[_Listing]] = defaultdict(list)
         self.pictures: dict[str, list[Path]] = defaultdict(list)
         self.texts: dict[str, list[Path]] = defaultdict(list)
+        self.matched: dict[str, dict[Path, _Listing]] = {}
         for path in walk(self.folder):
             suffix = path.suffix.lower()
             if suffix == ".json":
-                for name, record, boxes in (entry for entry in json_labels(path) if entry[2]):
-                    place = f"{path.relative_to(self.folder)} {record.get('file_name') or record.get('name')}".lower()
-                    self.listed[name].append(_Listing(place, (record.get("height"), record.get("width")), boxes))
+                source = str(path.relative_to(self.folder)).lower()
+                for name, record, boxes in json_labels(path):
+                    folders = _folders(PureWindowsPath(record.get("file_name") or record["name"]))
+                    size = record.get("height"), record.get("width")
+                    self.listed[name].append(_Listing(source, folders, size, boxes))
             elif is_picture(path.relative_to(self.folder)):
                 self.pictures[path.name].append(path)
             elif suffix in (".yaml", ".yml"):
@@ -112,19 +126,20 @@ class Labels:
             elif suffix == ".txt" and "calib" not in path.parent.name:
                 self.texts[path.stem].append(path)
 
-    def _listing_for(self, image: Path) -> _Listing | None:
-        """Splits may reuse a name, so a listing belongs to the namesake whose folders it mentions most."""
-        for listing in self.listed[image.name]:
-            mentions = {
-                path: sum(folder.lower() in listing.place for folder in path.relative_to(self.folder).parent.parts)
-                for path in self.pictures[image.name]
-            }
-            best = [path for path, count in mentions.items() if count == max(mentions.values())] or [image]
-            if image in best and len(best) > 1:
-                raise ValueError(f"{best[0]} and {best[1]} share a name, and the JSON labels do not say which is meant")
-            if image in best:
-                return listing
-        return None
+    def _match(self, name: str) -> dict[Path, _Listing]:
+        """Splits may reuse a name. A listing goes to the picture that it suits best, which keeps its best one."""
+        places = {path: _folders(path.relative_to(self.folder)) for path in self.pictures[name]}
+        offers: dict[Path, list[_Listing]] = defaultdict(list)
+        for listing in self.listed[name] if places else ():
+            fits = {path: listing.fit(folders) for path, folders in places.items()}
+            best, *others = sorted(fits, key=fits.__getitem__, reverse=True)
+            if not others or fits[others[0]] < fits[best]:
+                offers[best].append(listing)
+            elif listing.boxes:
+                raise ValueError(f"{best} and {others[0]} share a name, and the JSON labels do not say which is meant")
+        # COCO lists each image again for its captions and its keypoints, with fewer boxes.
+        chosen = {path: max(offers[path], key=lambda x: (x.fit(places[path]), len(x.boxes))) for path in offers}
+        return {path: listing for path, listing in chosen.items() if listing.boxes}
 
     def _text_for(self, image: PurePath) -> Path | None:
         """Splits may reuse a stem, so a label must lie where its image does, but for one folder's name."""
@@ -137,7 +152,9 @@ class Labels:
 
     def boxes(self, image: Path, size: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
         """(n, 4) corners in pixels and (n,) class indices, for an image of ``size`` (H, W), without empty boxes."""
-        listing, text = self._listing_for(image), self._text_for(image)
+        if image.name not in self.matched:
+            self.matched[image.name] = self._match(image.name)
+        listing, text = self.matched[image.name].get(image), self._text_for(image)
         found = listing.boxes if listing else list(_text_boxes(text, size, self.names)) if text else []
         kept = [
             (self.classes.index(name), *corners)

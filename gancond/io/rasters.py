@@ -37,11 +37,16 @@ def read_picture(path: Path) -> Grid:
 
 
 def like_the_first(file: tifffile.TiffFile) -> list[tifffile.TiffPageSeries]:
-    """Pages that were appended one by one each form a series. Thumbnails and masks have another shape or type."""
+    """Pages that were appended one by one each form a series. Thumbnails and masks are left out."""
     first = file.series[0]
     if (file.shaped_metadata or [{}])[0].get("shape", list(first.shape)) != list(first.shape):
         raise ValueError("it has lost some of its pages")
-    return [series for series in file.series if (series.shape, series.dtype) == (first.shape, first.dtype)]
+    sides = first.keyframe.imagelength, first.keyframe.imagewidth
+    parts = [s for s in file.series if (s.keyframe.imagelength, s.keyframe.imagewidth) == sides]
+    parts = [series for series in parts if series is first or not series.keyframe.is_mask]
+    if len({(series.shape, series.dtype) for series in parts}) > 1:
+        raise ValueError("its pages differ in type, or were appended in unequal stacks; save them as one stack")
+    return parts
 
 
 def stacked(parts: list[tifffile.TiffPageSeries]) -> np.ndarray:

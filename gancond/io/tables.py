@@ -4,6 +4,7 @@ import csv
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -59,11 +60,10 @@ def split_rows(lines: Sequence[str], delimiter: str) -> list[Row]:
     """The cells of each row that is neither empty nor a comment, with the row's line number."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        rows = [(reader.line_num, list(map(str.strip, cells))) for cells in reader]
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num} cannot be read: {error}") from None
-    comments = {line for line, cells in rows if cells and re.match(r"#(\s|$)", cells[0])}
-    return [(line, cells) for line, cells in rows if any(cells) and line not in comments]
+    return [row for row in rows if any(row[1]) and row[1][0][:2].rstrip() != "#"]
 
 
 def _number(cell: str, decimal: str) -> float | None:
@@ -78,6 +78,14 @@ def _number(cell: str, decimal: str) -> float | None:
     return float(re.sub(grouping, "", cell).replace(decimal, "."))
 
 
+def _numbers(cells: list[str], decimal: str) -> list[float | None]:
+    if decimal == "." and re.fullmatch(r"[-+.0-9eE]*", "".join(cells)):
+        with suppress(ValueError):  # Bare numbers are the usual case, and far faster to read.
+            return list(map(float, cells))
+    distinct = {cell: _number(cell, decimal) for cell in set(cells)}
+    return [distinct[cell] for cell in cells]
+
+
 def is_number(cell: str) -> bool:
     return cell.casefold() not in BLANKS and any(_number(cell, mark) is not None for mark in ".,")
 
@@ -89,19 +97,20 @@ class Table:
     delimiter: str
 
     def __post_init__(self) -> None:
+        width = len(self.names)
         for line, cells in self.rows:
-            short = self.delimiter == " " and len(cells) < len(self.names)
-            if short or any(cells[len(self.names) :]):
-                raise ValueError(f"line {line} has {len(cells)} values for {len(self.names)} columns")
-            if plain(cells[0]) in SUMMARIES:
+            if len(cells) != width:
+                if (self.delimiter == " " and len(cells) < width) or any(cells[width:]):
+                    raise ValueError(f"line {line} has {len(cells)} values for {width} columns")
+                cells.extend([""] * (width - len(cells)))
+            if not cells[0][:1].isdigit() and plain(cells[0]) in SUMMARIES:
                 raise ValueError(f"line {line} is a summary ({cells[0]!r}) and not data; remove it")
-            cells.extend([""] * (len(self.names) - len(cells)))
 
     @classmethod
     def with_coordinates(cls, lines: Sequence[str]) -> "Table | None":
         """The table under the first line that names an x and a y column, whatever title stands above it."""
         for start, line in enumerate(lines[:100]):
-            for delimiter in DELIMITERS:
+            for delimiter in DELIMITERS if re.search("[yYnN]", line) else ():  # Every name for y has one.
                 names = next((cells for _, cells in split_rows([line.lstrip("#")], delimiter)), [])
                 axes = axis_columns(names)
                 if axes["x"] and axes["y"]:
@@ -114,17 +123,22 @@ class Table:
 
     def numbers(self, columns: Sequence[int], decimal: str | None = None) -> np.ndarray:
         """Those columns as float64, (rows, columns), all read with the one decimal mark that fits them."""
-        cells = [(line, column, row[column]) for line, row in self.rows for column in columns]
+        cells = [row[column] for _, row in self.rows for column in columns]
         usual, other = (",", ".") if self.delimiter == ";" else (".", ",")
-        marks = [decimal] if decimal else [usual, other] if any(other in c for *_, c in cells) else [usual]
-        readings = [[_number(cell, mark) for *_, cell in cells] for mark in marks]
+        marks = [decimal] if decimal else [usual, other] if other in "".join(cells) else [usual]
+        readings = [_numbers(cells, mark) for mark in marks]
         fitting = [reading for reading in readings if None not in reading]
+
+        def place(index: int) -> tuple[str, str]:
+            row, column = divmod(index, len(columns))
+            return f"line {self.rows[row][0]}: {cells[index][:40]!r}", self.names[columns[column]]
+
         if not fitting:
-            line, column, cell = cells[min(readings, key=lambda reading: reading.count(None)).index(None)]
-            raise ValueError(f"line {line}: {cell[:40]!r} under {self.names[column]!r} is not a number")
+            cell, name = place(min(readings, key=lambda reading: reading.count(None)).index(None))
+            raise ValueError(f"{cell} under {name!r} is not a number")
         if len(fitting) > 1:
-            line, _, cell = next(entry for entry in cells if other in entry[2])
-            raise ValueError(f"line {line}: {cell!r} may hold decimals or thousands; set decimal to '.' or ','")
+            cell, _ = place(next(index for index, cell in enumerate(cells) if other in cell))
+            raise ValueError(f"{cell} may hold decimals or thousands; set decimal to '.' or ','")
         return mark_missing(np.array(fitting[0], np.float64).reshape(len(self.rows), len(columns)))
 
 

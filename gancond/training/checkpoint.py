@@ -1,6 +1,7 @@
 """Saving and restoring all that a run needs in order to go on."""
 
 import hashlib
+import pickle
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,10 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
 def load_checkpoint(path: Path) -> dict[str, Any]:
     """Read tensors and plain values only, so that a foreign file cannot run code."""
     with reading(path, KIND):
-        state = torch.load(path, map_location="cpu", weights_only=True)
+        try:
+            state = torch.load(path, map_location="cpu", weights_only=True)
+        except pickle.UnpicklingError:  # torch's own message advises loading it unsafely.
+            raise ValueError("it holds more than tensors and plain values") from None
         if state["format"] != FORMAT_VERSION:
             raise ValueError(f"it has format {state['format']}")
     return state

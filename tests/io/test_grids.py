@@ -182,3 +182,17 @@ def test_gslib_text_holds_each_value(tmp_path, dtype):
     fields = (200 * np.random.default_rng(0).random((3, 40, 50)) ** 9).astype(dtype)
     write_ensemble(tmp_path / "a.gslib", fields, Grid(fields[0]))
     np.testing.assert_array_equal(np.loadtxt(tmp_path / "a.gslib", dtype, skiprows=5).T, fields.reshape(3, -1))
+
+
+@pytest.mark.parametrize("other", [FIELD.astype("i2"), np.stack([FIELD.astype("u1")] * 2)])
+def test_an_appended_page_is_never_dropped(tmp_path, other):
+    for part in (FIELD.astype("u1"), other):
+        tifffile.imwrite(tmp_path / "a.tif", part, append=True, photometric="minisblack")
+    with pytest.raises(ValueError, match="save them as one stack"):
+        read_grid(tmp_path / "a.tif")
+
+
+def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("gancond.io.tables.MAX_BYTES", 5)
+    with pytest.raises(ValueError, match="limit of 5 bytes"):
+        read_grid(saved(tmp_path, "1,2\n3,4\n", "a.csv"))

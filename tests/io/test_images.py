@@ -30,11 +30,34 @@ def test_grey_keeps_its_range(tmp_path, dtype, top):
     assert np.array_equal(read_image(tmp_path / "a.png"), grey)
 
 
-def test_exif_rotation(tmp_path):
+@pytest.mark.parametrize(
+    ("tag", "stored"),
+    list(
+        enumerate(
+            [
+                COLOURS[:, ::-1],
+                COLOURS[::-1, ::-1],
+                COLOURS[::-1],
+                COLOURS.swapaxes(0, 1),
+                np.rot90(COLOURS),
+                COLOURS[::-1, ::-1].swapaxes(0, 1),
+                np.rot90(COLOURS, -1),
+            ],
+            2,
+        )
+    ),
+)
+def test_exif_rotation(tmp_path, tag, stored):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(COLOURS)).save(tmp_path / "a.png", exif=exif)
-    assert np.array_equal(read_image(tmp_path / "a.png"), COLOURS)
+    exif[0x0112] = tag
+    Image.fromarray(stored).save(tmp_path / "a.png", exif=exif)
+    for read in (read_image, read_photograph):
+        assert np.array_equal(read(tmp_path / "a.png"), COLOURS)
+
+
+def test_a_cmyk_jpeg_is_not_inverted(tmp_path):
+    Image.new("RGB", (16, 16), (200, 40, 90)).convert("CMYK").save(tmp_path / "a.jpg", quality=95)
+    np.testing.assert_allclose(read_photograph(tmp_path / "a.jpg")[8, 8], [200, 40, 90], atol=3)
 
 
 def test_transparent_pixels_are_missing(tmp_path):

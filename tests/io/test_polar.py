@@ -66,7 +66,7 @@ def test_sixteen_bit_colour_angles_become_luminance(tmp_path):
     np.testing.assert_allclose(read_polar(write_four(tmp_path, "a_{}.png", colour)), expected, atol=0.501)
 
 
-@pytest.mark.parametrize(("order", "shift"), [("<", 0), (">", 0), (">", 4)])
+@pytest.mark.parametrize(("order", "shift"), [("<", 0), (">", 0), ("<", 4), (">", 4)])
 def test_a_twelve_bit_mosaic_keeps_its_units(tmp_path, order, shift):
     cell = np.array([[450, 1], [900, 1350]], np.uint16) << shift
     tifffile.imwrite(tmp_path / "raw.tiff", np.tile(cell, (3, 4)), byteorder=order)

@@ -128,17 +128,15 @@ def test_boxes_cover_their_objects_in_a_photograph_stored_sideways(tmp_path, mod
 
 
 def test_splits_that_share_a_name_keep_their_own_boxes(tmp_path):
-    def listing(left):
-        images, notes = [{"id": 7, "file_name": "1.png"}], [COCO["annotations"][0] | {"bbox": [left, 0, 5, 5]}]
-        return json.dumps(COCO | {"images": images, "annotations": notes}).encode()
-
     make(tmp_path, {f"{split}/1.png": 1 for split in ("train", "val", "test")} | {"label/1.txt": b""})
-    make(tmp_path, {"boxes_train.json": listing(1), "boxes_val.json": listing(2)})
+    make(tmp_path, {"boxes_train.json": coco_listing({"1.png": 1}), "boxes_val.json": coco_listing({"1.png": 2})})
     labels = Labels(tmp_path, ["person"])
     lefts = [labels.boxes(tmp_path / split / "1.png", (24, 40))[0][:, 0].tolist() for split in ("train", "val", "test")]
     assert lefts == [[1], [2], []]
     with pytest.raises(ValueError, match="share a name"):
-        Labels(make(tmp_path, {"a.json": listing(3)}), ["person"]).boxes(tmp_path / "val/1.png", (24, 40))
+        Labels(make(tmp_path, {"a.json": coco_listing({"1.png": 3})}), ["person"]).boxes(
+            tmp_path / "val/1.png", (24, 40)
+        )
 
 
 def test_real_yolo_labels_survive(tmp_path, model, real_data):
@@ -146,3 +144,31 @@ def test_real_yolo_labels_survive(tmp_path, model, real_data):
     assert translate_dataset(model, source, tmp_path).translated == 44
     labels = list(source.glob("labels/*/*.txt"))
     assert labels and all((tmp_path / path.relative_to(source)).read_bytes() == path.read_bytes() for path in labels)
+
+
+def coco_listing(lefts):
+    images = [{"id": k, "file_name": name} for k, name in enumerate(lefts)]
+    notes = [{"image_id": k, "category_id": 3, "bbox": [x, 0, 5, 5]} for k, x in enumerate(lefts.values()) if x]
+    return json.dumps(COCO | {"images": images, "annotations": notes}).encode()
+
+
+@pytest.mark.parametrize("folders", [("0000", "0001"), ("seq1", "seq10"), ("train", "val")])
+def test_a_listed_path_picks_among_namesakes(tmp_path, folders):
+    lefts = {f"{folder}/000001.png": left for left, folder in enumerate(folders, 1)}
+    make(tmp_path, dict.fromkeys(lefts, 1) | {"trainval.json": coco_listing(lefts), "other.yaml": b"[1, 2]"})
+    labels = Labels(tmp_path, ["person"])
+    assert {name: labels.boxes(tmp_path / name, (24, 40))[0][0, 0] for name in lefts} == lefts
+
+
+@pytest.mark.parametrize("left", [2, None])
+def test_an_absent_split_lends_no_boxes(tmp_path, left):
+    listings = {"boxes_train.json": coco_listing({"1.png": 1}), "boxes_val.json": coco_listing({"1.png": left})}
+    labels = Labels(make(tmp_path, {"val/1.png": 1} | listings), ["person"])
+    assert labels.boxes(tmp_path / "val/1.png", (24, 40))[0][:, 0].tolist() == ([left] if left else [])
+
+
+def test_kitti_labels_without_scores_or_objects(tmp_path):
+    car = b"Car 0.00 0 -0.2 10.00 4.00 20.00 12.00 1.8 0.4 1.2 1.8 1.4 8.4 0.01\n"
+    make(tmp_path, {"image_2/a.png": 1, "image_2/b.png": 1, "label_2/a.txt": car, "label_2/b.txt": b""})
+    boxes = [Labels(tmp_path, ["car"]).boxes(tmp_path / f"image_2/{stem}.png", (24, 40))[0].tolist() for stem in "ab"]
+    assert boxes == [[[10, 4, 20, 12]], []]

@@ -7,6 +7,7 @@ import torch
 from safetensors.torch import save_file
 
 from gancond.data.patches import constraint_maps, draw_windows
+from gancond.io import read_grid
 from gancond.metrics.reconstruction import reconstruction_scores
 from gancond.reconstruction import Reconstructor
 from gancond.reconstruction.settings import choose_settings
@@ -250,3 +251,15 @@ def test_load_refuses_damaged_and_foreign_files(grey, tmp_path):
     path.write_bytes(whole.replace(b'format\\": 1', b'format\\": 9'))
     with pytest.raises(ValueError, match="has format 9"):
         Reconstructor.load(path)
+
+
+def test_an_image_smaller_than_the_patch_gives_any_size():
+    assert fit(BRICK[:40, :50], patch=64).sample(np.full((37, 53), np.nan)).shape == (1, 37, 53)
+
+
+def test_a_missing_marker_in_a_file_is_never_a_facies(tmp_path):
+    image = KINDS["facies"][0].copy()
+    image[:3, :2] = -999
+    np.save(tmp_path / "a.npy", image)
+    grid = read_grid(tmp_path / "a.npy")
+    assert (grid.missing, fit(grid.values, categorical=True).codes) == (6, (10, 20, 70))

@@ -81,3 +81,10 @@ def test_the_same_folder_with_other_data_is_refused(tmp_path):
     image.write_text("two")
     with pytest.raises(ParameterError, match="another image"):
         Run("n", parameters(out_dir=tmp_path / "out", image=image))
+
+
+def test_a_run_killed_while_writing_comes_back_to_its_folder(tmp_path):
+    Run("n", parameters(out_dir=tmp_path))
+    (tmp_path / ".partial-1-metrics.json").write_text('{"res')
+    Run("n", parameters(out_dir=tmp_path)).finish({"mse": 0.5})
+    assert json.loads((tmp_path / "metrics.json").read_text())["results"] == {"mse": 0.5}
