@@ -85,7 +85,7 @@ def training_curves(history: Sequence[Mapping[str, float]]) -> Figure:
     for axis, group in zip(axes[0], groups, strict=True):
         for name in (name for owner, name in names if owner == group):
             axis.plot(steps, [row[f"{group}/{name}"] for row in history], marker=".", label=name)
-        axis.axvline(next(row["step"] for row in history if row["chosen"]), color="grey", linestyle=":")
+        axis.axvline(next(row["step"] for row in history if row["chosen"]), ymax=0.7, color="grey", linestyle=":")
         axis.set(title=group, xlabel="step", ylabel="measure" if group == "validation" else "loss")
         axis.set_ylim(bottom=min(0, axis.get_ylim()[0]), top=1.35 * axis.get_ylim()[1])
         axis.legend(fontsize=8, ncols=2, loc="upper right")

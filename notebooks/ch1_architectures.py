@@ -237,9 +237,9 @@ class SelfAttention(nn.Module):
 # %% [markdown]
 # ## Side by side
 #
-# Each runs once, for the same number of steps, in under a minute. The last three designs all use instance noise.
-# `frechet` is [the distance from real digits](ch1_evaluation.ipynb), and `D's loss` is 1.39 for a discriminator that
-# can only guess.
+# Each runs once, in under a minute, for the same number of steps but for LAPGAN's second level. The last three designs
+# all use instance noise. `frechet` is [the distance from real digits](ch1_evaluation.ipynb), and `D's loss` is 1.39 for
+# a discriminator that can only guess.
 
 # %%
 designs = {
@@ -279,9 +279,9 @@ _ = digit_rows({design: torch.load(folder / "samples.pt") for folder, design in 
 
 # %% [markdown]
 # All of them draw digits, some malformed, and none beats the plain DCGAN. That is the lesson. The tricks do weaken the
-# discriminator, whose loss rises towards 1.39, but this one was not winning to begin with. The one clear case is batch
-# normalisation: without it $G$ falls behind, $D$'s loss drops, and the samples suffer. The three later designs answer
-# problems of large images, which 28 pixels do not pose. With one seed each, gaps of 2 or 3 mean little.
+# discriminator, whose loss rises towards 1.39, but this one was not winning to begin with. Two changes clearly hurt.
+# Dropout weakens $D$ too much, and without batch normalisation $G$ falls behind and $D$'s loss drops. The three later
+# designs answer problems of large images, which 28 pixels do not pose. With one seed each, gaps of 2 or 3 mean little.
 
 # %% tags=["hide-input"]
 bar = table.frechet["pixels shuffled among digits"] / 4
@@ -301,8 +301,8 @@ lesson.finish(
 # ```{solution} architectures-smoothing
 # :class: dropdown
 # It is $0.9 \, p / (p + q)$: the same shape, scaled. With a label $\beta > 0$ for generated images it would be
-# $(0.9 \, p + \beta q) / (p + q)$, which is $\beta$ wherever there are no data, and so gives stray samples no reason
-# to move.
+# $(0.9 \, p + \beta q) / (p + q)$, whose logit levels off where $p \ll q$, so that stray samples have no reason to
+# move. With $\beta = 0$ the logit still follows $\log(p / q)$ there, and points towards the data.
 # ```
 #
 # ```{exercise}

@@ -119,9 +119,9 @@ class ACGAN(Labelled):
 # %% [markdown]
 # ## TripleGAN: a third network
 #
-# One network with two jobs must compromise. TripleGAN gives the classifying to a separate network. We take the
-# thesis's form (eq. 1.17), with that classifier trained first and then frozen. Its $D$ sees pairs, as the CGAN's
-# does.
+# One network with two jobs must compromise. TripleGAN gives the classifying to a separate network. We add the class
+# term of the thesis's eq. 1.17, with that classifier trained first and then frozen. Unlike there, $D$ sees pairs, as
+# the CGAN's does.
 
 
 # %%
@@ -161,7 +161,7 @@ _ = digit_rows({name: g(z, torch.arange(60) % 10) for name, g in generators.item
 # ## Did they listen?
 #
 # The judge is a fourth network, of another design, which took no part in training. `variety` is the pixels' deviation
-# within a class, over that of real digits.
+# within a class, over that of real digits. `frechet` is [a distance from real digits](ch1_evaluation.ipynb).
 
 # %%
 judge, wanted = lesson.judge(), torch.arange(2000) % 10
@@ -211,8 +211,8 @@ lesson.finish(
 # ```{solution} conditioning-too-good
 # :class: dropdown
 # It means that the generator avoids ambiguous digits, which real people do write, so it is not matching the data. A
-# classification term pushes that way. It is the trade between fidelity and the condition that $\lambda$ controls in
-# [chapter 2](ch2_images.ipynb).
+# classification term can push that way, though here the CGAN does it unaided. It is the trade between realism and the
+# condition that $\lambda$ controls in [chapter 2](ch2_images.ipynb).
 # ```
 #
 # ```{exercise}

@@ -201,8 +201,8 @@ class Cramer(MMD):
 # ## The benchmark
 #
 # Every method gets the same networks, optimiser, rates and steps, and three seeds. $D$ also reads sines of its input,
-# which help it to see narrow modes. `quality` is the share of samples within three deviations of a mode. A mode
-# counts as covered if it has a tenth of its fair share of those.
+# which help it to see narrow modes. `quality` is the share of samples within three deviations of a mode. A mode counts
+# as covered if 0.4 % of all samples, a tenth of its fair share, lie that near.
 
 # %%
 methods = {
@@ -226,7 +226,7 @@ runs = lesson.sweep(benchmark, grid(method=methods, seed=lesson.seeds))
 table = runs.groupby("method", sort=False)[["modes", "quality"]].agg(["median", "min", "max"])
 table.round(2)
 
-# %% mystnb={"image": {"alt": "The samples of each method over the 25 true modes."}}
+# %% mystnb={"image": {"alt": "The data alone, then each method's samples (blue) over the data (orange)."}}
 _, axes = plots.panels(12, 2.3, columns=4)
 points(axes[0], data, title="data")
 for axis, (method, group) in zip(axes[1:], runs.groupby("method", sort=False), strict=True):

@@ -118,10 +118,10 @@ slider(lambda axis, k: points(axis, stages[k].flip(1) if k % 2 else stages[k]), 
 #
 # ## Glow's two layers
 #
-# For images, Glow {cite:p}`kingma2018` puts two layers before each coupling. *Actnorm* scales and shifts each
-# channel, starting from values that standardise the first batch. An invertible *1 × 1 convolution* mixes the channels
-# by a matrix $W$, so that the couplings do not always split them alike. Both do the same thing at each of $HW$
-# positions, which multiplies their log-determinants by $HW$.
+# For images, Glow {cite:p}`kingma2018` puts two layers before each coupling. *Actnorm* scales and shifts each channel,
+# starting from values that standardise the first batch. An invertible *1 × 1 convolution* mixes the channels by a
+# matrix $W$, so that the couplings do not always split them alike. Both do the same thing at every position, which
+# multiplies their log-determinants by the number of positions.
 
 
 # %%
@@ -173,9 +173,9 @@ class ScaleAndShift(nn.Module):
 # %% [markdown]
 # ## Bits per dimension
 #
-# Pixels are integers, and a density could pile up on them without limit. So we add uniform noise to each, which makes
-# the density a lower bound on a true probability. Minus its logarithm to base 2, for each pixel, is what a compressor
-# built on the model would need: 8 bits if it knew nothing.
+# Pixels are integers, and a density could pile up on them without limit. So we add uniform noise to each. The mean
+# log-density is then a lower bound on the log-probability of the integer image. Minus that, in base 2 and for each
+# pixel, is what a compressor built on the model would need: 8 bits if it knew nothing.
 #
 # We use real digits at 14 × 14, and give the model each one's class. A logit spreads the values over the whole line,
 # and each 2 × 2 block is folded into four channels.

@@ -201,7 +201,7 @@ slider(
     "A generator chasing modes",
 )
 
-# %% mystnb={"image": {"alt": "With a faster discriminator, samples cover most of the eight modes."}}
+# %% mystnb={"image": {"alt": "With a faster discriminator, samples (blue) cover most modes (orange)."}}
 balanced = play(GAN, data, 4000, lr=(1e-3, 4e-3))[1][-1]
 _, (axis,) = plots.panels(1, 3.3)
 points(axis, balanced, data, "fast D")

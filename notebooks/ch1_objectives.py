@@ -191,7 +191,7 @@ print(f"{obeyed:.0%} show the class asked for; their amount of ink follows the s
 # share $c$ of the modes, a real pack of $m$ stays within them with probability $c^m$, so a gap that was easy to
 # overlook becomes glaring. [Chapter 2](ch2_texture.ipynb) uses this.
 
-# %% mystnb={"image": {"alt": "Samples on the grid of 25 modes, for packs of 1, 2 and 4."}}
+# %% mystnb={"image": {"alt": "Samples (blue) on the grid of 25 modes (orange), for packs of 1, 2 and 4."}}
 target = grid_of_25()
 data = target.sample((20_000,))
 

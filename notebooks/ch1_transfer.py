@@ -120,8 +120,9 @@ paired.round(3)
 
 # %% [markdown]
 # The distance alone has the lowest error and the dullest picture: one grey for every wall, and no cloud. The
-# discriminator restores the variety of colour and invents clouds, at the price of a higher error, since an invented
-# detail is rarely the true one. After under a minute of training, both are rough around small objects.
+# discriminator gives each wall a colour and invents clouds, at the price of a higher error, since an invented detail is
+# rarely the true one. After under a minute of training, both are rough around small objects. `wall colours` is how much
+# colour varies over the walls; the mean street scores only because other things blur into them.
 #
 # ## Without pairs: CycleGAN
 #

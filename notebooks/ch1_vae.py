@@ -90,8 +90,8 @@ torch.testing.assert_close(
 #
 # The first term averages over a distribution that we are training. Writing $z = \mu + \sigma \varepsilon$ moves the
 # chance into $\varepsilon$, which has no parameters. Note that it is the deviation $\sigma$, not the variance, that
-# multiplies it. The alternative, $f(z) \, \nabla \log q(z)$, is also unbiased. Here are both for
-# $\frac{d}{d\mu} \mathbb{E} \, z^2$ at $\mu = 2$, which is 4.
+# multiplies it. For the mean of any $f(z)$, the *score function* estimator $f(z) \, \nabla \log q(z)$ is also unbiased.
+# Here are both for $\frac{d}{d\mu} \mathbb{E} \, z^2$ at $\mu = 2$, which is 4.
 
 # %%
 noise = torch.randn(100_000)
@@ -99,8 +99,9 @@ estimates = pd.DataFrame({"reparametrised": 2 * (2 + noise), "score function": (
 estimates.agg(["mean", "std"]).round(2)
 
 # %% [markdown]
-# The same mean, with several times the noise. Now the model, on real handwritten digits. Each pixel is black or
-# white, drawn afresh with its grey level as the probability, so that $p(x \mid z)$ is a true probability.
+# The same mean, with several times the noise. Now the model, on real handwritten digits. Each pixel is black or white,
+# drawn afresh with its grey level as the probability, so that $p(x \mid z)$ is a true probability. Here and later,
+# `orthogonal=True` trains with [Muon](../book/details.md#training) in place of Adam.
 
 
 # %%

@@ -91,10 +91,11 @@ points += grid(method=["pacgan", "cgan_pac"], architecture=encoders, seed=seeds)
 with local_executor(p) as executor:
     runs = sweep(experiment, points, run.out_dir / "sweep", executor)
 
-# %% mystnb={"image": {"alt": "For each of eleven models, two samples for the same map, and the true patch."}}
+# %% mystnb={"image": {"alt": "For each model, two samples for one map, side by side; last, the true patch."}}
 first = runs[runs.seed == p.seed]
 pairs = {
-    f"{row.architecture}, {row.method}": np.hstack(np.load(row.Index / "samples.npy")) for row in first.itertuples()
+    f"{row.architecture}, {row.method}": np.insert(np.hstack(np.load(row.Index / "samples.npy")), [64] * 3, np.nan, 1)
+    for row in first.itertuples()
 }
 _, axes = plots.panels(len(pairs) + 1, 1.7)
 for axis, (name, pair) in zip(axes, (pairs | {"the true patch": truth[0]}).items(), strict=True):
@@ -124,23 +125,22 @@ pd.concat({"measured": measured, "thesis": thesis.set_axis(measured.index)}, axi
 # %%
 plain, packed = measured.loc["map"], measured.loc["pacgan"]
 claims = {
-    "the best encoder-decoder meets the pixels better than both growers": plain.mse[encoders].min()
-    < plain.mse[:2].min(),
-    "every encoder-decoder has less spread than either grower": plain.spread[encoders].max() < plain.spread[:2].min(),
-    "packing raises the spread of every encoder-decoder": (packed.spread > plain.spread[encoders]).all(),
+    "the best encoder-decoder meets the pixels best": plain.mse[encoders].min() < plain.mse[:2].min(),
+    "encoder-decoders have less spread than growers": plain.spread[encoders].max() < plain.spread[:2].min(),
+    "packing raises each encoder-decoder's spread": (packed.spread > plain.spread[encoders]).all(),
     "packing costs UNet-Res nothing at the pixels": packed.mse["unet_res"] <= plain.mse["unet_res"],
-    "the lambda term beats the CGAN at the pixels, for each network": (packed.mse < measured.loc["cgan_pac"].mse).all(),
+    "lambda beats the CGAN at the pixels": (packed.mse < measured.loc["cgan_pac"].mse).all(),
 }
 pd.Series(claims).map({True: "held", False: "did not hold"}).to_frame("here")
 
 # %% [markdown]
 # **All three conclusions survive**, from one seed. UNet-Res is the best at the pixels here as there. Without packing,
 # each encoder-decoder draws the same wall twice, and packing restores the spread. The $\lambda$ term beats the CGAN
-# for every network.
+# about tenfold or more for both U-Nets.
 #
-# Two details differ. In the thesis packing is free, while here it costs UNet-Res both accuracy and realism. And
-# `res`, the thesis's runner-up, does not learn to meet the pixels in this time: with no skips, each must pass through
-# the coarsest level.
+# Two details differ. In the thesis packing costs UNet-Res nothing at the pixels, while here it costs both accuracy and
+# realism. And `res`, the thesis's runner-up, does not learn to meet the pixels in this time, by any method: with no
+# skips, each must pass through the coarsest level.
 
 # %% tags=["hide-input"]
 assert np.isfinite(measured).all(axis=None)

@@ -119,10 +119,10 @@ def frame(axis, count):
 slider(frame, [f"probability of sand, wells: {count}" for count in range(len(history))], "A map of probability")
 
 # %% [markdown]
-# With no wells, channels may run anywhere, and the probability is about even but for the chance of a small ensemble.
-# Each sand well draws a streak along the direction of the channels, and three of them join into one likely course.
-# The clay wells clear its banks. The mean entropy has hardly moved, though: five wells say little about most of the
-# map.
+# With no wells, channels may run anywhere, and the chance of sand is about 0.3 everywhere. The mottling comes from the
+# ensemble being small. Sand is orange and clay blue. Each sand well draws a streak along the direction of the channels,
+# and three of them join into one likely course. The clay wells clear its banks. The mean entropy has hardly moved,
+# though: five wells say little about most of the map.
 #
 # ## Your turn
 #

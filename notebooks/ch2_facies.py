@@ -17,9 +17,10 @@
 # borehole, nor an ensemble whose members are all alike. This lesson takes on both, one change at a time,
 # and measures each change.
 #
-# Every model here has the same small generator and the same short training, on a **synthetic** channel field.
-# Short runs with one seed show large effects only. [The report notebook](ch2_subsurface.ipynb) trains the final
-# method in full.
+# Every model here has the same small generator and the same short training, on a **synthetic** channel field. Its
+# *facies*, or types of rock, are sand (orange) and clay (blue). The last model also trains an estimator first, for as
+# many steps again. Short runs with one seed show large effects only. [The report notebook](ch2_subsurface.ipynb) trains
+# the final method in full.
 
 # %% tags=["parameters"]
 steps = None  # training steps for each model; None takes the preset's

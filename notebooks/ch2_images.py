@@ -95,7 +95,7 @@ model = Reconstructor.fit_set(train, lam=p.lam, method=p.method, **common)
 model.save(run.out_dir / "model.safetensors")
 models = {"this run": model, "CGAN": Reconstructor.fit_set(train, method="cgan", progress=False, **common)}
 
-# %% mystnb={"image": {"alt": "True images, their maps, and samples from this run and from the CGAN."}}
+# %% mystnb={"image": {"alt": "True images, their maps (blue is unknown), and this run's and CGAN's samples."}}
 samples = {name: m.sample_each(test.known[:16], 3) for name, m in models.items()}
 rows = {"true": test.truth[:16], "map": test.known[:16], "this run": np.concatenate(samples["this run"].swapaxes(0, 1))}
 _ = plots.image_rows(rows | {"CGAN": samples["CGAN"][:, 0]}, min(16, len(test.known)))
@@ -142,10 +142,11 @@ pd.concat(medians, axis=1).round(4)
 # pay for it. On Fashion-MNIST, $\lambda = 10$ gives an `mse` under 0.01 with a distance of 8.7; the CGAN's best seed
 # has 7.9, and an `mse` of 0.4.
 #
-# Two cautions. The medians flatter us, because {eq}`images-cost` treats the baselines badly: their `mse` is mostly
-# chance, and it often picks an early epoch for them. So we do not confirm the thesis's claim that the $\lambda$ term
-# also *improves* quality. And only on Fashion-MNIST does the whole-image `error` fall with $\lambda$. Four pixels of
-# a digit say almost nothing about the rest.
+# Two cautions. The medians flatter us, because {eq}`images-cost` treats the baselines badly: their `mse` is erratic,
+# and it often picks an early epoch for them. (The GAN is the same network at $\lambda = 0$. It still reads the map, so
+# its `mse` can fall below chance.) So we do not confirm the thesis's claim that the $\lambda$ term also *improves*
+# quality. And only on Fashion-MNIST does the whole-image `error` fall with $\lambda$. Four pixels of a digit say almost
+# nothing about the rest.
 #
 # ## Natural images (table 2.4)
 #
@@ -203,5 +204,6 @@ run.finish(
 #
 # ```{solution} images-paste
 # :class: dropdown
-# `error`. Pasting leaves it at the GAN's value, while a generator that uses the pixels as evidence lowers it.
+# `error`. Pasting leaves it at the GAN's value, while a generator that uses the pixels as evidence lowers it. That
+# shows on Fashion-MNIST. On digits, so few pixels say too little, and no column would tell.
 # ```

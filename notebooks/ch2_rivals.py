@@ -72,7 +72,7 @@ y, mask = y.nan_to_num(), y[:, :1].isfinite().float()
 #
 # Inpainting, denoising and reconstruction all invert $y = A x + \varepsilon$. They differ in how much of $x$ is left.
 
-# %% mystnb={"image": {"alt": "Digits with a hole, with noise, and with all but a few pixels removed."}}
+# %% mystnb={"image": {"alt": "Digits with a hole, with noise, and with few pixels left. Blue is unknown."}}
 truth = test.truth[:12].astype(np.float32)
 holed = truth.copy()
 holed[:, size[0] // 3 : 2 * size[0] // 3, size[1] // 3 : 2 * size[1] // 3] = np.nan
@@ -161,9 +161,9 @@ record("latent search", lambda: search(gan.g, gan.d, searches))
 # ## Without a single whole image
 #
 # The next two learn from masked images alone, each with one fixed mask. AmbientGAN masks its own samples before the
-# discriminator sees them (eq. 2.16); if every pixel is sometimes seen, matching the masked images means matching the
-# whole ones. It is not conditional, so we search it as above. UNIR makes the generator read the map, and asks that
-# its output, masked anew, pass for a map and be completed to itself (eq. 2.17).
+# discriminator sees them (eq. 2.16); if any set of pixels is sometimes seen together, matching the masked images means
+# matching the whole ones. It is not conditional, so we search it as above. UNIR makes the generator read the map, and
+# asks that its output, masked anew, pass for a map and be completed to itself (eq. 2.17).
 
 # %%
 masks = random_pixels(images, p.density, torch.Generator().manual_seed(p.seed))
@@ -181,7 +181,7 @@ record("UNIR", lambda: unir.g(filled(y, mask)))
 #
 # Last come the CGAN and [the thesis's algorithm 3](ch2_images.ipynb), whose outputs are scored as they come.
 
-# %% mystnb={"image": {"alt": "One row of reconstructions for each method, under the true digits and their maps."}}
+# %% mystnb={"image": {"alt": "True digits, their maps (blue is unknown), and a row for each method."}}
 seeds, size_of_network = np.random.default_rng(p.seed), "smoke" if p.preset == "smoke" else "laptop"
 for name, method in (("CGAN", "cgan"), ("algorithm 3", "map")):
     model = Reconstructor.fit_set(

@@ -144,9 +144,9 @@ maps.key(figure, axes)
 # %% [markdown]
 # ## Probability and entropy
 #
-# The probability of a facies is the share of realisations that have it at a cell. Entropy is 0 where they all
-# agree and highest where they are evenly split, which is where another well would tell most. From here on,
-# continuous values are cut into a low, a middle and a high third.
+# A *facies* is a type of rock, such as sand or clay. Its probability is the share of realisations that have it at a
+# cell. Entropy is 0 where they all agree and highest where they are evenly split, which is where a well would tell most
+# about its own cell. From here on, continuous values are cut into a low, a middle and a high third.
 
 # %% tags=["hide-input"] mystnb={"image": {"alt": "A probability map for each facies, and a map of entropy."}}
 levels = site.codes or np.nanquantile(fields[0] if training is None else training.values, [0, 1 / 3, 2 / 3])

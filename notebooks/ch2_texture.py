@@ -68,8 +68,9 @@ run = Run.begin("ch2_texture", p)
 # y = M \odot x .
 # $$ (texture-map)
 #
-# We have one photograph, and cut it in three. Training sees three quarters. The rest is split between
-# validation, which chooses the epoch to keep, and the test, from which every map and score below comes.
+# We have one photograph, and cut it in three. Training sees three quarters. The rest is split between validation, which
+# chooses the epoch to keep, and the test, from which every map and score below comes. The test strip is small, so its
+# 48 windows overlap heavily.
 
 # %% mystnb={"image": {"alt": "Five real patches, and under each the few pixels of it that are known."}}
 train, validation, test = three_parts(texture)
@@ -139,8 +140,9 @@ for axis, y, mask in zip(axes[1], known, masks, strict=False):
 # | `pacgan`, its algorithm 4 {cite:p}`lin2018` | two real images, or two samples for one map | the $\lambda$ term |
 # | `energy`, this book's default | an image and an estimate of its mean | the $\lambda$ term and {eq}`texture-energy` |
 #
-# PacGAN lets $D$ notice that two samples are twins. The last method asks for spread directly. In training we
-# know the patch $x$ that a map came from, so we draw two samples and add, averaged over the pixels,
+# `map` is named for the MAP estimate, and not for the constraint map. PacGAN lets $D$ notice that two samples are
+# twins. The last method asks for spread directly. In training we know the patch $x$ that a map came from, so we draw
+# two samples and add, averaged over the pixels,
 #
 # $$
 # \mathbb{E} \, \big| G(y, z) - x \big| \; - \; s \, \mathbb{E} \, \big| G(y, z) - G(y, z') \big| .
@@ -174,9 +176,10 @@ model.save(run.out_dir / "model.safetensors")
 _ = plots.training_curves(model.history)
 
 # %% [markdown]
-# Neither adversarial loss heads for zero, since each player gains at the other's cost: a discriminator reduced
-# to guessing scores $2 \log 2 \approx 1.39$. Progress shows better in the validation measures, which are defined with
-# the scores below. The dotted line marks the epoch that is kept, the one with the lowest `score`.
+# Neither adversarial loss heads for zero, since each player gains at the other's cost: a discriminator reduced to
+# guessing scores $2 \log 2 \approx 1.39$. Progress shows better in the validation measures, which are defined with the
+# scores below. The dotted line marks the epoch that is kept, the one with the lowest `score`:
+# $\sqrt{\text{mse} + \text{frechet} + \max(0, 1 - \text{spread})^2}$.
 #
 # ## Several walls for one map
 #
@@ -250,8 +253,9 @@ figure.set_size_inches(0.75 * figure.get_size_inches())
 # - `frechet` is the Fréchet distance between real and generated patches, on measures of local contrast along
 #   four directions at three scales. It needs no download, and cannot be compared with the thesis's FID.
 #
-# Interpolating the known pixels is the baseline that learns nothing. Real patches from the training part,
-# which ignore the maps, show how far apart two parts of the same photograph are.
+# Interpolating the known pixels is the baseline that learns nothing. Real patches from the training part, which ignore
+# the maps, show how far apart two parts of the same photograph are. Samples can beat them, because their maps come from
+# the test part. The short run of `map` has not yet learned the pixels.
 
 # %%
 ensembles["interpolation"] = np.stack([[interpolate(y)] * 2 for y in known])

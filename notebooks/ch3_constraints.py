@@ -149,8 +149,8 @@ table.round(4)
 # constraint at all.
 #
 # **But obeying optics is not being right.** In runs this short, all four CycleGANs are about as far from the true
-# polarisation as the blind guess is. The task term does not help; it watches the intensity, which they had right
-# already. Only `exact` is clearly nearer, and the reason is its paired round trip, not its admissibility, which
+# polarisation as the blind guess is. In this run the task term does harm; it watches the intensity, which they had
+# right already. Only `exact` is clearly nearer, and the reason is its paired round trip, not its admissibility, which
 # `projected` shares.
 #
 # ## Object by object
@@ -221,7 +221,8 @@ run.finish(
 # ```{solution} constraints-gradient
 # :class: dropdown
 # Algorithm 5 charges $\max(0.25 - 1, 0) = 0$: squaring hides the sign of $s_0$. Algorithm 7 projects it to the origin
-# and charges 1.25. The generators here end in a tanh, so $s_0$ is never negative and the gap does not arise.
+# and charges 1.25. The generators here write intensities from 0 to 1, so $s_0$ is never negative and the gap does not
+# arise.
 # ```
 #
 # ```{exercise}

@@ -152,6 +152,9 @@ model.save(run.out_dir / "model.safetensors")
 _ = plots.training_curves(model.history)
 
 # %% [markdown]
+# `cycle_y` is {eq}`cycle-regression`, `cycle_x` the trip back to colour, and `spread` the energy score. `fool_y` and
+# `judge_y` are the two sides of the game.
+#
 # ## Translations
 #
 # Each translation is shown as intensity, degree and angle, above the truth. Grey in the last column means too
@@ -167,10 +170,10 @@ for k in range(min(2, len(made), len(frames))):
 _ = show_frames(rows, sources)
 
 # %% [markdown]
-# The network has learned that glass polarises strongly, that roads polarise horizontally and house fronts
-# vertically, and that clouds do not polarise at all. The sky's angle depends on where the sun is, which it reads
-# from the shading. It does not invent sensor noise, so its maps are cleaner than the true ones. They
-# are also softer: distant windows run together.
+# The network has learned that glass polarises strongly, that roads polarise horizontally and house fronts vertically,
+# and that clouds do not polarise at all. The sky's angle depends on where the sun is, and it gets that only roughly. It
+# does not invent sensor noise, so its maps are cleaner than the true ones. They are also softer: distant windows run
+# together.
 #
 # ## One photograph, several translations
 #
@@ -179,18 +182,20 @@ _ = show_frames(rows, sources)
 # [chapter 2](ch2_texture.ipynb) to spread its samples as widely as the truth. With no `seed`, $z = 0$ and we get
 # the best guess that was shown above.
 
-# %% mystnb={"image": {"alt": "Three translations of one photograph, which differ most in the sky."}}
+# %% mystnb={"image": {"alt": "Three translations of one photograph, alike in intensity and not in polarisation."}}
 _ = show_frames({f"seed {k}": model.translate(photographs[0], seed=k) for k in range(3)})
 
 # %% [markdown]
 # ## Scores
 #
-# The first four scores are [table 3.2's](ch3_polarimetry.ipynb), on the integers that would be saved. `structure`
-# is the lowest correlation between $s_0$ and a photograph's brightness. `dolp_gap` compares the two histograms
-# below: it is 0 if they agree and 1 for an unpolarised image.
+# The first four scores measure [the constraints](ch3_polarimetry.ipynb), on the integers that would be saved.
+# `structure` is the lowest correlation between $s_0$ and a photograph's brightness. `dolp_gap` compares the two
+# histograms below: it is 0 if they agree and 1 for an unpolarised image.
 #
-# A grey copy of the photograph would meet every constraint, so those scores show no learning. The paired errors
-# do. Each is set against a *blind* guess, which gives every pixel the test set's mean polarisation at its height.
+# A grey copy of the photograph would meet every constraint, so those scores show no learning. The paired errors do:
+# `dolp_error` is the mean error in the degree of linear polarisation, and `angle_error` that of the angle, in degrees,
+# where the true degree is over 0.1. Each is set against a *blind* guess, which gives every pixel the test set's mean
+# polarisation at its height.
 
 # %% mystnb={"image": {"alt": "Histograms of the degree of polarisation in real and translated frames."}}
 scores = constraint_scores(made) | {"structure": structure(made, photographs), "dolp_gap": dolp_gap(made, frames)}

@@ -158,8 +158,9 @@ table.round(3)
 # | translated, no constraints | 0.786 | 0.673 | 0.730 | −0.02 |
 # | translated, relaxed | 0.794 | 0.704 | 0.749 | −0.09 |
 #
-# **The thesis's order holds:** constrained translations are best, then unconstrained ones, then colour. The gaps are
-# wider than the range over seeds. Three cautions go with that.
+# **The order is the one that the thesis found on KITTI:** constrained translations, then unconstrained ones, then
+# colour. The gaps are wider than the range over seeds. Our constrained model is `exact` and not `relaxed`, so this
+# shows that better translations help, and not that the constraints alone do. Three cautions go with that.
 #
 # - Colour is a weak baseline here, below no pre-training at all. Its channels mean something else, and 200 steps do
 #   not undo that.
@@ -170,8 +171,8 @@ table.round(3)
 #
 # ## Small objects
 #
-# The thesis's translations helped only on large objects, because its generator smeared the small ones. As in its
-# figure 3.9, we raise the least area that a box needs in order to count.
+# On BDD100K the thesis's translations helped with cars only when they were large, which it puts down to poorly drawn
+# small objects. As in its figure 3.9, we raise the least area that a box needs in order to count.
 
 # %% mystnb={"image": {"alt": "Average precision against the least box area, for cars and for people."}}
 _, axes = plots.panels(len(CLASSES), 2.8)

@@ -74,9 +74,10 @@ _ = plots.image_grid({"intensity": shades}, [f"{alpha}°" for alpha in optics.AN
 _ = show_frames({"frame": polar})
 
 # %% [markdown]
-# Glass that was merely dark now stands out. The road is polarised horizontally (0° and 180° are the same) and the
-# house fronts vertically. Fresnel's equations say why: a surface reflects more of the light that swings parallel
-# to it. At Brewster's angle, about 56° for glass, it reflects nothing else.
+# Glass that was merely dark now stands out. The road is polarised horizontally (0° and 180° are the same) and the house
+# fronts vertically. Fresnel's equations say why: a surface reflects more of the light that swings parallel to it. At
+# Brewster's angle, about 56° for glass, it reflects nothing else. In the plot below, *s* is that light, and *p* the
+# light that swings at right angles to it. In the map of angles, grey means too little polarisation to have one.
 
 # %% mystnb={"image": {"alt": "Reflectances of glass, and their degree, against the angle of incidence."}}
 incidence = np.linspace(0, 90, 181)
@@ -96,7 +97,7 @@ _ = axis.set(xlabel="angle of incidence (°)", ylabel="share")
 # + s_2^2, \qquad \mathcal{C}_3: \; s_0 > 0 .
 # $$ (polar-constraints)
 #
-# The second says that $\rho \le 1$, and describes a cone. The first has a plainer form, which [the
+# The last two say that $\rho \le 1$, and describe a cone. The first has a plainer form, which [the
 # appendix](../book/proof.md) proves.
 #
 # **Claim.** At 0°, 45°, 90° and 135°, $\mathcal{C}_1$ holds exactly when $I_0 + I_{90} = I_{45} + I_{135}$.
@@ -112,7 +113,7 @@ print("pseudo-inverse =", torch.linalg.pinv(a).numpy().round(6) + 0, sep="\n")
 # The thesis's eq. 3.2 prints $(1, 0, 1, 0)$ as the first row. That is also a left inverse, so the claim holds for it,
 # but it wastes two measurements. We use it only in scores that are set beside the thesis's.
 #
-# ## The nearest admissible pixel
+# ## The nearest point of the cone
 #
 # Write $r = \|(s_1, s_2)\|$. The nearest point of the cone is
 #

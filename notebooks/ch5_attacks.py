@@ -16,6 +16,9 @@
 # set to stand for them, and that a model should also face an examiner who looks for its weak points. Here two such
 # opponents meet the ordinary head and [the Compositional Net](ch5_compositional.ipynb). They see only the scores, and
 # have the same number of queries against each. The default pictures are **synthetic**.
+#
+# The net is the one with a second look, whose finder has trained on pasted pictures; the head has seen no occluder. The
+# lecture's own net is not attacked, so this does not test the lecture's claim for it.
 
 # %% tags=["parameters"]
 train_dir = None  # a folder with a subfolder of pictures for each class; None renders five species
@@ -168,8 +171,8 @@ study.run.finish({"attacks": attacks.to_dict("records"), "examiner": examined.to
 #
 # ```{solution} attack-chance
 # :class: dropdown
-# $0.95^{30} = 0.21$. An examiner needs no skill to turn a good average into a bad worst case. Skill only makes it
-# quicker.
+# $0.95^{30} = 0.21$. An examiner needs no skill to turn a good average into a bad worst case. Skill makes it quicker.
+# Real errors are not independent, though: an animal that is easy in every situation survives any examiner.
 # ```
 #
 # ```{exercise}

@@ -101,15 +101,16 @@ bump_probability = posterior[heights > 0].sum()
 print(f"P(bump | image) = {bump_probability:.3f}")
 
 # %% [markdown]
-# The likelihood has two equal peaks, and the prior tips the balance by $e^{2\kappa}$ to 1. From two pixels the peaks
-# spread into ridges, since a higher hill lit from the side looks like a lower one lit from above.
+# Darker is likelier, on each panel's own scale. The likelihood has two equal peaks, and the prior, with $\kappa = 1$,
+# tips the balance by $e^{2\kappa}$ to 1, so that the dent is only a faint dot. From two pixels the peaks spread into
+# ridges, since a higher hill lit from the side looks like a lower one lit from above.
 #
 # ## What a MAP estimate leaves out
 #
-# Equation {eq}`bayes-log` is chapter 2's objective. There the prior was a GAN, the misfit was a mean over the $n$
-# known pixels, and its weight was `lam`. So `lam` stands for $n / 2\sigma^2$: it says how far we trust the
-# measurements. Minimising the objective gives one scene, the *maximum a posteriori* estimate. Compare it with the
-# other ways to sum up the posterior.
+# With its sign changed, {eq}`bayes-log` is chapter 2's objective. There the prior was a GAN, the misfit was a mean over
+# the $n$ known pixels, and its weight was `lam`. So `lam` stands for $n / 2\sigma^2$: it says how far we trust the
+# measurements. Minimising the objective gives one scene, the *maximum a posteriori* estimate. Compare it with the other
+# ways to sum up the posterior.
 
 # %% mystnb={"image": {"alt": "The MAP surface is a bump. Samples are mostly bumps, and sometimes dents."}}
 objective = few.sum() / (2 * sigma**2) * ((image - scenes)[:, :, few] ** 2).mean(-1) - log_prior

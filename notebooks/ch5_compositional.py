@@ -145,8 +145,8 @@ leads = (scores - scores.mean(1, keepdim=True)).argsort(0, descending=True)[:7].
 _ = plots.image_grid({f"mixture {m + 1}": train.images[mine[best]] for m, best in enumerate(leads)})
 
 # %% [markdown]
-# The mixtures sort the horses by outline: from the side, end on, and with the head low. Two of them share the side
-# view, and none stands for facing left, so they are a rough partition of the poses, not a compass.
+# The mixtures sort the horses by outline: facing left, facing right, with the head low, and end on. The last mixes
+# front and rear views, so they are only a rough partition of the poses.
 #
 # ## A second look
 #
@@ -186,9 +186,11 @@ table = pd.DataFrame(
 table.round(3)
 
 # %% [markdown]
-# Purple marks what each model takes for an occluder. The lecture's net finds a good part of it from the outlier model
-# alone, but blurred, and with false alarms in the sky. The finder's map follows the edges. Classifying these animals
-# is easy for both, since a habitat gives its species away. [The next page](ch5_occlusion.ipynb) has harder tests.
+# The top row is the input, with its true class. Below it, a pink tint marks what each model takes for an occluder:
+# *lecture's net* is the model without the second look, and *Compositional Net*, from here on, the one with it. The
+# lecture's net finds a good part of it from the outlier model alone, but blurred, and with false alarms in the sky. The
+# finder's map follows the edges. Classifying these five species is easy for both. [The next page](ch5_occlusion.ipynb)
+# has harder tests.
 
 # %% tags=["hide-input"]
 assert table.stack().between(0, 1).all()

@@ -132,7 +132,7 @@ _ = skeletons({f"{s}, {d}": (tests[s][d].images[:7], answers[s, "self-trained", 
 # field: outlines on bare paper hide nothing. So the random textures have already taught shape, and self-training
 # costs about a point there. The lecture found that it helped on unseen domains; ours is too easy to show that.
 #
-# Photographs are another matter. On real dogs, horses and other animals these networks [find a third or less of the
+# Photographs are another matter. On real dogs these networks [find under a quarter of the
 # keypoints](../book/measurements.md#keypoints-on-real-animals). They have never seen fur, a sitting animal or a real
 # body's outline.
 
