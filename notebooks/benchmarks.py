@@ -314,10 +314,10 @@ def _(n):
     return partial(network.predict, crops), lambda: network(as_tensor(crops))
 
 
-@timed("a sweep", 4, "runs", "a loop", slow=True)
+@timed("a sweep of short trainings", 4, "runs", "a loop", slow=True)
 def _(n):
     def job(folder, seed):
-        return {"total": sum(k % 7 for k in range(seed, 6_000_000))}
+        return Reconstructor.fit(texture, method="map", steps=20, seed=seed, **quiet).history[-1]
 
     return lambda: sweep(job, grid(seed=range(n)), fresh()), lambda: [job(None, seed) for seed in range(n)]
 

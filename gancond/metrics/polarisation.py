@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+import scipy
 import torch
-from scipy.stats import wasserstein_distance
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
@@ -48,7 +48,7 @@ def degrees(frames: Iterable[np.ndarray]) -> np.ndarray:
 def dolp_gap(made: Iterable[np.ndarray], real: Iterable[np.ndarray]) -> float:
     """The Wasserstein distance between two sets' degrees, over that of an unpolarised image. It needs no pairs."""
     measured = degrees(real)
-    return float(wasserstein_distance(degrees(made), measured) / max(measured.mean(), 1e-6))
+    return float(scipy.stats.wasserstein_distance(degrees(made), measured) / max(measured.mean(), 1e-6))
 
 
 def structure(made: Iterable[np.ndarray], photographs: Iterable[np.ndarray]) -> float:

@@ -4,8 +4,7 @@
 """
 
 import numpy as np
-from scipy.interpolate import griddata
-from scipy.spatial import QhullError
+import scipy  # It loads a submodule on first use, which spares each start half a second.
 
 from gancond.metrics.frechet import texture_distance
 
@@ -45,9 +44,9 @@ def interpolate(known: np.ndarray) -> np.ndarray:
     """The baseline that learns nothing: linear between one map's known pixels, and nearest outside them."""
     at = ~np.isnan(known.reshape(*known.shape[:2], -1)[..., 0])
     arguments = np.argwhere(at), known[at], tuple(np.indices(at.shape))
-    nearest = griddata(*arguments, method="nearest")
+    nearest = scipy.interpolate.griddata(*arguments, method="nearest")
     try:
-        linear = griddata(*arguments, method="linear")
-    except QhullError:  # Fewer than three pixels, or all in a line.
+        linear = scipy.interpolate.griddata(*arguments, method="linear")
+    except scipy.spatial.QhullError:  # Fewer than three pixels, or all in a line.
         return nearest
     return np.where(np.isnan(linear), nearest, linear)

@@ -20,7 +20,9 @@ def kernel_distance(first: Tensor, second: Tensor) -> float:
     r"""KID: the unbiased squared MMD with the kernel :math:`(a \cdot b / d + 1)^3`. It can fall below 0."""
 
     def mean_kernel(a: Tensor, b: Tensor, distinct: bool) -> float:
-        kernel = (a.double() @ b.double().T / a.shape[1] + 1) ** 3
+        # NumPy halves the work of a matrix times its own transpose.
+        products = torch.from_numpy(a.numpy(force=True) @ b.numpy(force=True).T)
+        kernel = products.double().div_(a.shape[1]).add_(1).pow_(3)
         return ((kernel.sum() - kernel.trace()) / (len(a) * (len(a) - 1)) if distinct else kernel.mean()).item()
 
     return mean_kernel(first, first, True) + mean_kernel(second, second, True) - 2 * mean_kernel(first, second, False)

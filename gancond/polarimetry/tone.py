@@ -3,8 +3,8 @@
 from typing import Self
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.optimize import curve_fit
 from torch import Tensor
 
 from gancond.io.images import LUMA
@@ -32,7 +32,7 @@ class Tone(Checked):
         """The curve that best takes each quantile of the first to that of the second. They need not be paired."""
         levels = np.linspace(0.02, 0.98, 49)
         source, target = (np.quantile(values.numpy(), levels) for values in (luminances, s0))
-        (black, gain, power), _ = curve_fit(
+        (black, gain, power), _ = scipy.optimize.curve_fit(
             lambda x, black, gain, power: black + gain * x**power,
             source,
             target,

@@ -123,7 +123,7 @@ def fit(
 
         row = {name: total.item() / (end - start) for name, total in totals.items()}
         broken = [name for name, value in row.items() if not math.isfinite(value)]
-        if broken or not all(p.isfinite().all() for p in task.parameters()):
+        if broken or not torch.stack([p.detach().sum() for p in task.parameters()]).isfinite().all():
             kept = f"; {checkpoint} still holds step {start}" if checkpoint and start else ""
             raise FloatingPointError(f"{(broken or ['a weight'])[0]} is not finite by step {end}{kept}")
         with torch.no_grad():
