@@ -211,7 +211,7 @@ pd.DataFrame({"PCK here": ladder, "the lecture's, on real horses": lecture}, lad
 ).fillna("")
 
 # %% [markdown]
-# Training for longer on the source gains a point. The adversary gains a few, and self-training a few more. It cannot
+# Training for longer on the source gains little. The adversary gains a few, and self-training a few more. It cannot
 # go far alone, because a network that teaches itself also learns its own mistakes. Borrowed coats bring what
 # pseudo-labels cannot: *true* labels on images that look like the target. With them, self-training closes about three
 # quarters of the gap between the best source-only network and the ceiling.
