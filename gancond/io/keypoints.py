@@ -43,7 +43,7 @@ def _notes(path: Path) -> list[tuple[dict[str, Any], list[str], np.ndarray]]:
             if note.get("keypoints") and not note.get("iscrowd")
         ]
         if not all((np.abs(points) < 1e6).all() and np.isin(points[:, 2], (0, 1, 2)).all() for *_, points in notes):
-            raise ValueError("each keypoint needs an x and a y in pixels, and a flag of 0, 1 or 2")
+            raise ValueError("each keypoint needs a finite x and y in pixels, and a flag of 0, 1 or 2")
     return [note for note in notes if len(np.unique(note[2][note[2][:, 2] > 0, :2], axis=0)) >= LEAST_KEYPOINTS]
 
 

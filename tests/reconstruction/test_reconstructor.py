@@ -95,7 +95,7 @@ def test_a_saved_model_draws_the_same(case, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "grid"), [("grey", (1100, 700)), ("facies", (1100, 700)), ("facies in 3-D", (16, 20, 600))]
+    ("kind", "grid"), [("grey", (1100, 700)), ("facies", (1500, 700)), ("facies in 3-D", (16, 20, 600))]
 )
 def test_tiles_leave_no_seams(kind, grid):
     image, options = KINDS[kind]
