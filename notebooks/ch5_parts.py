@@ -109,7 +109,7 @@ for axis, image in zip(axes[0], rows["target"], strict=False):
     axis.imshow(image)
 
 # %% [markdown]
-# Self-training, with borrowed coats, improves every part of both species by 6 to 14 points. The head is blue, the torso
+# Self-training, with borrowed coats, improves every part of both species by 7 to 16 points. The head is blue, the torso
 # orange, the legs green and the tail red.
 #
 # ## A domain that training never saw
@@ -130,7 +130,7 @@ _ = skeletons({f"{s}, {d}": (tests[s][d].images[:7], answers[s, "self-trained", 
 # %% [markdown]
 # In the field, the tiger gains even more than the horse. On drawings all four networks do well, better than in the
 # field: outlines on bare paper hide nothing. So the random textures have already taught shape, and self-training
-# costs about a point there. The lecture found that it helped on unseen domains; ours is too easy to show that.
+# changes almost nothing there. The lecture found that it helped on unseen domains; ours is too easy to show that.
 #
 # Photographs are another matter. On real dogs these networks [find under a quarter of the
 # keypoints](../book/measurements.md#keypoints-on-real-animals). They have never seen fur, a sitting animal or a real
