@@ -146,7 +146,8 @@ _ = verdict_grid(rows, test.classes)
 
 # %% [markdown]
 # On average the ordinary head looks good, at 0.91. Thirty questions find a situation that fools it for six of the ten
-# animals. The Compositional Net's average is perfect, and the examiner still finds one failure that the average missed.
+# animals. The Compositional Net's average is perfect, and the examiner still finds two failures that the average
+# missed.
 
 # %% tags=["hide-input"]
 success = attacks.query("attack in ['squares', 'textures']").groupby("model")[f"success in {budget}"].mean()
