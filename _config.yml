@@ -22,8 +22,8 @@ sphinx:
     - sphinx-mathjax-offline
   config:
     autodoc_member_order: bysource
-    autodoc_typehints: description
-    autodoc_typehints_description_target: documented
+    autodoc_inherit_docstrings: false
+    autodoc_typehints: none  # NumPy's and pydantic's aliases expand to many lines.
     bibtex_reference_style: author_year
     html_static_path: [book/static]
     html_css_files: [book.css]

@@ -173,7 +173,7 @@ section(0)
 # %% [markdown]
 # ## Training
 #
-# The first row is table C.9's generator on 80 × 80 patches, for eight steps of a plain misfit. `fit` also keeps an
+# The first row is table C.9's generator on 80 × 80 patches, for twelve steps of a plain misfit. `fit` also keeps an
 # average of the weights, and its set-up is counted. The other rows are whole calls, set-up included, against the same
 # call with the thesis's networks at their full width.
 
@@ -186,7 +186,7 @@ thesis = {"architecture": "unet_res", "widths": (64, 64, 64), "optimiser": "adam
 
 @timed("training table C.9", 1 if p.device == "cpu" else 4, "a batch", "a plain float32 loop", slow=True)
 def _(batch):
-    x, steps = torch.randn(batch, 1, 80, 80, device=p.device), 8 if p.device == "cpu" else 200
+    x, steps = torch.randn(batch, 1, 80, 80, device=p.device), 12 if p.device == "cpu" else 200
     plain, fitted = (GENERATORS["unet_res"](1, 64, False).to(p.device) for _ in range(2))
     z, mask = torch.randn(batch, *plain.noise_shape((80, 80)), device=p.device), (x > 2.5).float()
 
@@ -546,7 +546,7 @@ def _(n):
 def _(n):
     chances = features(n, 1000)[0].softmax(1)
     return partial(samples.inception_score, chances), lambda: np.exp(
-        scipy.special.rel_entr(chances, chances.mean(0)).sum(1).mean()
+        scipy.special.rel_entr(chances.numpy(), chances.numpy().mean(0)).sum(1).mean()
     )
 
 

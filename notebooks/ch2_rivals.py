@@ -211,7 +211,7 @@ table.round(3)
 #
 # - The **dictionary** is the most accurate, and the only learned method to beat plain interpolation by much. It has
 #   one answer. Fixed cosines do no better than interpolation.
-# - The **latent search** is the most realistic and the most varied, and takes tens of times as long as one pass.
+# - The **latent search** is the most realistic and the most varied, and takes over 100 times as long as one pass.
 # - **Algorithm 3** meets the pixels best of the networks, in one pass, and is second in realism. At this density its
 #   two answers differ little.
 # - **AmbientGAN** and **UNIR** give rough digits, some unreadable, without ever having seen one whole.

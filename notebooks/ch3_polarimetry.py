@@ -43,7 +43,7 @@ from gancond.runs import Run
 p = PolarimetryParameters.from_notebook(globals())
 polar = render_street(p.seed + 1, 192, 288).polar if p.frame is None else read_polar(p.frame, p.layout)
 run = Run.begin("ch3_polarimetry", p)
-torch.manual_seed(p.seed)
+_ = torch.manual_seed(p.seed)
 
 # %% [markdown]
 # ## Four pictures

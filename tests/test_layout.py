@@ -36,7 +36,7 @@ def test_notebooks_hold_clean_laptop_outputs(stem):
     text = json.dumps([[output.get("text"), output.get("data", {}).get("text/plain")] for output in outputs])
     assert path.stat().st_size < 1_000_000
     assert "preset laptop" in text
-    assert not re.search(r"Warning|resuming|/(home|Users|root|tmp|work)/", text)
+    assert not re.search(r"Warning|resuming| at 0x|/(home|Users|root|tmp|work)/", text)
     assert not any(output.output_type == "error" or output.get("name") == "stderr" for output in outputs)
 
 

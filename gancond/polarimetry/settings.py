@@ -16,7 +16,7 @@ class Settings(Checked):
     """Any of these can be given to :meth:`Translator.fit`; the preset supplies the rest."""
 
     constraint: Constraint = "exact"
-    """``none``: a plain CycleGAN. ``relaxed``, ``projected``, ``proximal``: algorithms 5, 6 and 7.
+    """``none`` is a plain CycleGAN, and ``relaxed``, ``projected`` and ``proximal`` are algorithms 5, 6 and 7.
     ``exact``: keep the photograph's brightness, and learn only the polarisation."""
     architecture: Architecture = "compact"
     lam: Weight = 10.0

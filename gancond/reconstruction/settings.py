@@ -18,10 +18,11 @@ class Settings(Checked):
     """Any of these can be given to :meth:`Reconstructor.fit`; the preset supplies the rest."""
 
     method: Method = "energy"
-    """``cgan``: D sees the map, and ``lam`` is unused. ``cgan_pac``: the same, two at a time.
-    ``map``: algorithm 3. ``pacgan``: algorithm 4. ``energy``: algorithm 3 with the energy score."""
+    """``map`` is algorithm 3, ``pacgan`` algorithm 4, and ``energy`` algorithm 3 with the energy score.
+    With ``cgan``, D sees the map and ``lam`` is unused; ``cgan_pac`` is the same, two at a time."""
     architecture: Architecture = "compact"
-    """This book's ``compact`` generator, or one of the thesis's: tables C.1, C.2, then C.5 to C.9."""
+    """This book's ``compact`` generator, or the thesis's ``dcgan`` (table C.1), ``unet_res_cifar`` (C.2),
+    ``up_dil``, ``up_encdec``, ``unet``, ``res`` or ``unet_res`` (C.5 to C.9)."""
     lam: Lam = 1.0
     """The weight of the error at the known cells (eq. 2.26)."""
     density: Density = 0.005
@@ -40,14 +41,14 @@ class Settings(Checked):
     roughness: float = Field(0.1, ge=0)
     """For facies, the weight of a charge on speckled logits."""
     likelihood: Literal["categorical", "gaussian"] = "categorical"
-    """For facies, the error at the known cells: cross-entropy, or the thesis's squared error between -1 and 1."""
+    """For facies, ``categorical`` is a cross-entropy at the wells, and ``gaussian`` the thesis's squared error."""
     widths: tuple[Count, Count, Count] = (48, 48, 64)
     """Channels on each level of the compact generator. The thesis's generators take the first as their base
     width, and their discriminators the second; 64 is the tables' own."""
     blocks: tuple[Count, Count, Count] = (2, 1, 1)
     """Residual blocks on each level of the compact generator."""
     optimiser: Literal["muon", "adam"] = "muon"
-    """For adversarial training. The estimator always moves by Muon."""
+    """``muon`` or ``adam``, for adversarial training. The estimator always moves by Muon."""
     lr: float = Field(5e-3, gt=0)
     discriminator_lr: float = Field(4e-3, gt=0)
     momentum: float = Field(0.5, ge=0, lt=1)
