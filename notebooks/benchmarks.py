@@ -133,7 +133,7 @@ def timed(name, size, unit, baseline, *, needs=None, agree=False, slow_baseline=
 
 def section(start):
     columns = ["work", "size", "ms", "growth", "MB", "baseline", "× small", "× large"]
-    table = pd.DataFrame(rows[start:], columns=columns).set_index("work").rename_axis(None)
+    table = pd.DataFrame(rows[start:], columns=columns).set_index("work").rename_axis(None).round({"MB": 0})
     return table.map(
         lambda v: v if isinstance(v, str) else "" if np.isnan(v) else f"{v:,.0f}" if v > 20 else f"{v:.2g}"
     )
@@ -657,7 +657,18 @@ section(start)
 # %% [markdown]
 # ## What the tables show
 #
-# VERDICT
+# - **Against peers**, the large inputs go at least twice as fast as with DeeSse, geone, gstools and SciPy's `sqrtm`,
+#   and Stokes maps are faster than polanalyser's.
+# - **Table C.9's network** trains only a little faster in `fit` than in a plain loop, since its time goes in
+#   convolutions that neither loop changes. `fit` uses bfloat16 where the hardware has it, which has not been
+#   timed. The large gains come from the compact networks.
+# - **Most ratios under 1** are against a baseline that does less: a bare decoder, or one pass of a network. The worst
+#   is the reader of wells, which keeps every cell's text so that an error can name its line.
+# - **Growth** is near 10 for most rows. Parzen, KID and Fréchet compare pairs or factorise matrices, so they can grow
+#   faster. A facies map past about 4 million cells is drawn in tiles that overlap.
+# - **Starting** costs a notebook or a sweep 10 to 20 seconds, so for many small jobs call the package from Python.
+#
+# Nothing here has run on a GPU. [One script](../book/scaling.md#gpus) repeats the training rows there.
 
 # %% tags=["hide-input"]
 if not rows:

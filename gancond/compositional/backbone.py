@@ -40,7 +40,7 @@ class Look:
     @cached_property
     def middle(self) -> Tensor:
         """(n, channels, H / 16, W / 16): the ``stages`` at one size."""
-        size = self.stages[-1].shape[2:]
+        size = self.stages[-1].shape[2], self.stages[-1].shape[3]
         return torch.cat([cell_norm(adaptive_avg_pool2d(stage, size).relu().sqrt()) for stage in self.stages], 1)
 
 

@@ -1,6 +1,7 @@
 """Reading the boxes of a KITTI, BDD100K, COCO or YOLO folder."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath, PureWindowsPath
@@ -19,9 +20,10 @@ COCO_NAMES = {0: "person", 2: "car"}
 
 
 def _box(name: object, left: float, top: float, right: float, bottom: float) -> Box:
-    if not np.isfinite(np.array([left, top, right, bottom], float)).all():
+    box = str(name), float(left), float(top), float(right), float(bottom)
+    if not all(map(math.isfinite, box[1:])):
         raise ValueError("a box needs four finite numbers")
-    return str(name), float(left), float(top), float(right), float(bottom)
+    return box
 
 
 def _lines(path: Path) -> list[str]:

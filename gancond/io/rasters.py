@@ -16,13 +16,11 @@ def _picture(path: Path) -> tuple[np.ndarray, dict[int, str]]:
     with open_image(path) as image:
         if image.mode.startswith(("1", "I", "F")):
             return mark_missing(np.asarray(image)), {}
-        rgba = np.asarray(image.convert("RGBA"))
+        red, green, blue, alpha = map(np.asarray, image.convert("RGBA").split())
         indices = np.asarray(image) if image.mode == "P" else None
-    opaque, colours = rgba[..., 3] > 0, {}
-    if (rgba[..., :3] == rgba[..., :1]).all(-1)[opaque].all():
-        codes = rgba[..., 0]
-    else:
-        packed = rgba[..., :3] @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    opaque, codes, colours = alpha > 0, red, {}
+    if (opaque & ((red != green) | (red != blue))).any():
+        packed = red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue
         shades, first = np.unique(packed[opaque], return_index=True)
         if len(shades) > 256:
             raise ValueError(f"it has {len(shades)} colours; save facies with one colour each and no smoothing")

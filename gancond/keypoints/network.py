@@ -62,7 +62,7 @@ class HeatmapNet(nn.Module):
         for start in range(0, len(images), 32):
             heatmaps, shares = self.beliefs(as_tensor(images[start : start + 32]))
             keypoints.append(peaks(heatmaps))
-            parts.append(interpolate(shares, images.shape[1:3], mode="bilinear").argmax(1).byte())
+            parts.append(interpolate(shares, images.shape[1:3], mode="bilinear").max(1).indices.byte())
         return torch.cat(keypoints).cpu().numpy(), torch.cat(parts).cpu().numpy()
 
     def save(self, path: str | Path) -> None:

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,13 +20,13 @@ def inception_score(probabilities: Tensor) -> float:
 def kernel_distance(first: Tensor, second: Tensor) -> float:
     r"""KID: the unbiased squared MMD with the kernel :math:`(a \cdot b / d + 1)^3`. It can fall below 0."""
 
-    def mean_kernel(a: Tensor, b: Tensor, distinct: bool) -> float:
-        # NumPy halves the work of a matrix times its own transpose.
-        products = torch.from_numpy(a.numpy(force=True) @ b.numpy(force=True).T)
-        kernel = products.double().div_(a.shape[1]).add_(1).pow_(3)
-        return ((kernel.sum() - kernel.trace()) / (len(a) * (len(a) - 1)) if distinct else kernel.mean()).item()
+    def mean_kernel(a: np.ndarray, b: np.ndarray) -> float:
+        kernel = (a @ b.T).astype(float) / a.shape[1] + 1  # NumPy halves the work of a matrix times itself.
+        kernel *= kernel * kernel
+        return float((kernel.sum() - kernel.trace()) / (len(a) * (len(a) - 1)) if a is b else kernel.mean())
 
-    return mean_kernel(first, first, True) + mean_kernel(second, second, True) - 2 * mean_kernel(first, second, False)
+    x, y = first.numpy(force=True), second.numpy(force=True)
+    return mean_kernel(x, x) + mean_kernel(y, y) - 2 * mean_kernel(x, y)
 
 
 def sliced_wasserstein(first: Tensor, second: Tensor, directions: int = 256, seed: int = 0) -> float:
