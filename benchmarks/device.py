@@ -52,7 +52,7 @@ if __name__ == "__main__":
     device = str(pick_device(args.device))
     args.out.mkdir(parents=True, exist_ok=True)
     pd.Series(agreement(device), name=device).to_csv(args.out / "agreement.csv")
-    run("benchmarks", args.out, device=device, only="training")
+    run("benchmarks", args.out, device=device, only="training ")  # The space leaves out the sweep.
     print((args.out / "agreement.csv").read_text(), (args.out / "benchmarks/timings.csv").read_text(), sep="\n")
     for notebook in THESIS_RUNS if args.seconds else ():
         run(notebook, args.out, args.seconds, device=device, preset="thesis")

@@ -659,7 +659,7 @@ section(start)
 #
 # - **Against peers**, the large inputs go at least twice as fast as with DeeSse, geone, gstools and SciPy's `sqrtm`,
 #   and Stokes maps are faster than polanalyser's.
-# - **Table C.9's network** trains only a little faster in `fit` than in a plain loop, since its time goes in
+# - **Table C.9's network** trains about as fast in `fit` as in a plain loop, since its time goes in
 #   convolutions that neither loop changes. `fit` uses bfloat16 where the hardware has it, which has not been
 #   timed. The large gains come from the compact networks.
 # - **Most ratios under 1** are against a baseline that does less: a bare decoder, or one pass of a network. The worst

@@ -41,7 +41,7 @@ def test_notebooks_hold_clean_laptop_outputs(stem):
 
 
 def test_the_scripts_that_the_pages_name_exist():
-    pages = [ROOT / "README.md", *ROOT.glob("book/*.md")]
+    pages = [ROOT / "README.md", *ROOT.glob("book/*.md"), *ROOT.glob("notebooks/*.py")]
     named = {name for page in pages for name in re.findall(r"python (\S+\.py)", page.read_text())}
     assert {name for name in named if not (ROOT / name).is_file()} == set()
     assert {f"benchmarks/{path.name}" for path in ROOT.glob("benchmarks/*.py")} <= named
