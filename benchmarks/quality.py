@@ -47,7 +47,7 @@ allowance = time.process_time() - started
 record("default", model.generator, allowance, model.settings.steps)
 
 torch.manual_seed(0)
-networks = GENERATORS["unet_res"](1, 64, False), PatchGAN(1)
+networks = GENERATORS["unet_res"](1, 64, False), PatchGAN(ReconstructionTask.discriminator_channels(1, BASELINE))
 task = ReconstructionTask(*networks, Patches(values.encode(cells), (BASELINE.patch,) * 2), values, BASELINE)
 phases = [(phase, torch.optim.Adam(phase.parameters, BASELINE.lr, (0.5, 0.999))) for phase in task.phases()]
 rng, spent, steps = torch.Generator(), 0.0, 0

@@ -657,8 +657,8 @@ section(start)
 # %% [markdown]
 # ## What the tables show
 #
-# - **Against peers**, the large inputs go at least twice as fast as with DeeSse, geone, gstools and SciPy's `sqrtm`,
-#   and Stokes maps are faster than polanalyser's.
+# - **Against peers**, every timed size goes at least twice as fast as with DeeSse, geone, gstools and SciPy's
+#   `sqrtm`, and Stokes maps are faster than polanalyser's.
 # - **Table C.9's network** trains about as fast in `fit` as in a plain loop, since its time goes in
 #   convolutions that neither loop changes. `fit` uses bfloat16 where the hardware has it, which has not been
 #   timed. The large gains come from the compact networks.
