@@ -665,7 +665,7 @@ section(start)
 # - **Most ratios under 1** are against a baseline that does less: a bare decoder, or one pass of a network. The worst
 #   is the reader of wells, which keeps every cell's text so that an error can name its line.
 # - **Growth** is near 10 for most rows. Parzen, KID and Fréchet compare pairs or factorise matrices, so they can grow
-#   faster. A facies map past about 4 million cells is drawn in tiles that overlap.
+#   faster. A facies map past about 2 million cells is drawn in tiles that overlap.
 # - **Starting** costs a notebook or a sweep 10 to 20 seconds, so for many small jobs call the package from Python.
 #
 # Nothing here has run on a GPU. [One script](../book/scaling.md#gpus) repeats the training rows there.

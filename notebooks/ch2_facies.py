@@ -17,8 +17,8 @@
 # borehole, nor an ensemble whose members are all alike. This lesson takes on both, one change at a time,
 # and measures each change.
 #
-# Every model here has the same small generator and the same short training, on a **synthetic** channel field. Its
-# *facies*, or types of rock, are sand (orange) and clay (blue). The last model also trains an estimator first, for as
+# Every model here is small and has the same short training, on a **synthetic** channel field. Its
+# *facies*, or types of rock, are sand (orange) and clay (blue). The last two also train another network first, for as
 # many steps again. Short runs with one seed show large effects only. [The report notebook](ch2_subsurface.ipynb) trains
 # the final method in full.
 
@@ -30,6 +30,8 @@ device = None  # cpu, cuda or mps; None takes the fastest
 out_dir = None  # None makes a folder under runs/, named after the parameters
 
 # %% tags=["hide-input"]
+import copy
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -172,7 +174,7 @@ measure(categorical=draw(train(method="pacgan")))
 
 # %% [markdown]
 # On its own it changes little: the scores are about those of PacGAN before. The misses came from packing,
-# which pulls against the wells, and not from the likelihood. We keep the logits, because the next two steps use them.
+# which pulls against the wells, and not from the likelihood. We keep the logits, because the later steps use them.
 #
 # ## Asking for the right spread
 #
@@ -192,12 +194,61 @@ measure(categorical=draw(train(method="pacgan")))
 # still varies too little, so the package uses 0.53 in place of the half, and a tenth more noise when sampling.
 
 # %% mystnb={"image": {"alt": "Realisations from the energy method."}}
-final = train(method="energy", estimate_steps=budget)
-measure(energy=draw(final))
+measure(energy=draw(train(method="energy", estimate_steps=budget)))
 
 # %% [markdown]
 # This has the best Brier score so far, with a third of PacGAN's misses. After so short a run the spread is
 # still little over half of what it should be, and the channels are more ragged than MAP's.
+#
+# ## Sketch first, then draw the outlines
+#
+# That generator must settle in one pass where every channel goes, and only the adversary tells it how. Regression
+# teaches much faster, but gives a blurred mean. *Diffusion* turns means into samples, by asking for several in a row.
+#
+# Let the *sketch* $s$ hold the share of each facies in every block of 4 × 4 cells. Give the estimator a hint as well as
+# the wells $y$: the true sketch under Gaussian noise of size $\sigma$. Regression then makes it a *denoiser*,
+#
+# $$
+# \hat s(u, \sigma) = \mathbb{E} [\, s \mid y, \; s + \sigma \epsilon = u \,] .
+# $$ (facies-denoiser)
+#
+# To draw a sketch, make up the hint: add loud noise to the mean $\hat p$. The denoiser reads a likely course for each
+# channel into that noise. Keep its answer, shrink what it left unexplained to the next, lower level, and ask again
+# {cite:p}`song2021`:
+#
+# $$
+# u' = \hat s + \frac{\sigma'}{\sigma} (u - \hat s) .
+# $$ (facies-step)
+#
+# Three passes are enough, with [some adjustments](../book/details.md#the-diffusion-generator). A small generator then
+# turns the sketch into cells. It is trained as MAP was, so the adversary is left with what it does well: outlines.
+
+# %% mystnb={"image": {"alt": "A blurred mean sharpens into channels over three passes, for two draws of the noise."}}
+final = train(method="diffusion", estimate_steps=budget)
+denoiser, passes = copy.deepcopy(final.generator.denoiser).cpu(), []
+
+
+def recorded(noisy, stage):
+    passes.append(denoiser.shares(features, noisy, stage))
+    return passes[-1]
+
+
+with torch.no_grad():
+    features = denoiser.read(y[:1], y[:1].sum(1, keepdim=True))
+    noise = torch.randn(2, 2, 32, 32, generator=torch.Generator().manual_seed(p.seed))
+    denoiser.sketch(recorded(0 * noise, 0), noise, recorded)
+sketches = {f"noise {k + 1}": [shares[k, 1].numpy() for shares in passes] for k in range(2)}
+titles = ["the wells alone", "pass 1", "pass 2", "pass 3"]
+_ = plots.image_grid(sketches, titles, origin="lower", cmap="cividis", vmin=0, vmax=1)
+
+# %% [markdown]
+# Yellow is sand. Both rows start from the same mean, and the first pass already commits each to its own channels.
+
+# %% mystnb={"image": {"alt": "Realisations from the diffusion method."}}
+measure(diffusion=draw(final))
+
+# %% [markdown]
+# DIFFUSION-RESULT
 #
 # ## Exact wells
 #
@@ -206,7 +257,7 @@ measure(energy=draw(final))
 # win. Most misses lie just across a boundary, where logits are close, so the bump moves the boundary past the well.
 
 # %% mystnb={"image": {"alt": "The same realisations with the missed wells pasted in, and with boundaries moved."}}
-measure(pasted=np.where(at_wells[:, None], known[:, None], outputs["energy"]), exact=draw(final, exact=True))
+measure(pasted=np.where(at_wells[:, None], known[:, None], outputs["diffusion"]), exact=draw(final, exact=True))
 
 # %% [markdown]
 # Both ways meet every well. Pasting leaves about half of the mended wells as lone cells; the bump leaves next to
@@ -234,6 +285,7 @@ if (p.preset, p.steps) == ("laptop", None):
     assert scores["map"]["wells"] < scores["cgan"]["wells"]
     assert scores["map"]["spread"] < scores["pacgan"]["spread"]
     assert scores["energy"]["brier"] < min(scores[name]["brier"] for name in ("cgan", "map", "pacgan", "categorical"))
+    assert scores["diffusion"]["brier"] < scores["energy"]["brier"]
 run.finish(scores)
 
 # %% [markdown]
@@ -248,6 +300,19 @@ run.finish(scores)
 # :class: dropdown
 # Let $V = \mathbb{E} \| f - \mathbb{E} f \|^2$. The first term is $\| \mathbb{E} f - \hat p \|^2 + V$. By
 # independence, $\mathbb{E} \| f - f' \|^2 = 2V$, so the variance cancels.
+# ```
+#
+# ```{exercise}
+# :label: facies-levels
+# What does {eq}`facies-denoiser` become as $\sigma \to \infty$, and as $\sigma \to 0$? Why should an image of wider
+# channels start from louder noise?
+# ```
+#
+# ```{solution} facies-levels
+# :class: dropdown
+# The estimator's $\hat p$, and $u$ itself. A body of $N$ blocks is read through noise of $\sigma / \sqrt N$. If
+# the first $\sigma$ is too low, a true hint would show such a body plainly. So the denoiser believes the blurred one
+# that we made up, and every realisation stays near the mean.
 # ```
 #
 # ```{exercise}

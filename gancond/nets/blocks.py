@@ -45,6 +45,11 @@ def unfold(x: Tensor, factor: int) -> Tensor:
     return fine.movedim(-1, 1)
 
 
+def pool(x: Tensor, factor: int) -> Tensor:
+    """The mean of each block of ``factor`` cells a side."""
+    return (functional.avg_pool2d if x.ndim == 4 else functional.avg_pool3d)(x, factor)
+
+
 def cell_norm(x: Tensor) -> Tensor:
     """Scale each cell's features to unit size. No statistic crosses cells, so tiles show no seams."""
     return x * (torch.linalg.vector_norm(x, dim=1, keepdim=True).square() / x.shape[1] + 1e-4).rsqrt()
@@ -65,7 +70,9 @@ def _gaussian_band(size: int, sigma: float, average: bool, device: torch.device)
 
 def _blur_axis(x: Tensor, axis: int, sigma: float, average: bool) -> Tensor:
     # With so few channels a banded product beats a convolution, if long axes go in pieces.
-    size, piece, reach = x.shape[axis], 192, blur_reach(sigma)
+    size, reach = x.shape[axis], blur_reach(sigma)
+    # Short pieces skip most of the band's zeros, but each costs a copy going backwards, and a launch on a GPU.
+    piece = max(32, 6 * reach) if x.is_cpu and not x.requires_grad else 192
     pieces = []
     for start in range(0, size, piece):
         low, high = max(0, start - reach), min(size, start + piece + reach)

@@ -9,42 +9,33 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from gancond.nets.diffusion import DiffusionGenerator
 from gancond.nets.generator import Generator
 from gancond.reconstruction.exact import REACH
+from gancond.reconstruction.tiling import Region, round_up, shrunk, tiles, within
 from gancond.reconstruction.values import Continuous, Values
 
-Region = tuple[slice, ...]
-BATCH_CELLS = 110_000
+BATCH_CELLS = 210_000
+#: How many numbers of sketches are held at once.
+SKETCH_VALUES = 2**25
 
 
-def _round_up(size: int, multiple: int) -> int:
-    return -(-size // multiple) * multiple
+def _batches(n: int, cells: int) -> list[range]:
+    """Batches that cover ``n`` realisations, and start small so that a small ensemble wastes little.
 
-
-def tiles(grid: tuple[int, ...], stride: int, halo: int, cells: int) -> Iterator[tuple[Region, Region]]:
-    """Cover ``grid`` with cores, each inside a tile of at most about ``cells`` that reaches ``halo`` further."""
-    cores = list(grid)
-
-    def sides() -> list[int]:
-        return [min(side, core + 2 * halo) for side, core in zip(grid, cores, strict=True)]
-
-    counts = [1] * len(grid)
-    while math.prod(sides()) > cells and max(cores) > halo:
-        axis = int(np.argmax(cores))
-        counts[axis] += 1
-        cores[axis] = _round_up(math.ceil(grid[axis] / counts[axis]), stride)
-    for corner in itertools.product(*(range(0, side, core) for side, core in zip(grid, cores, strict=True))):
-        spans = list(zip(corner, cores, grid, strict=True))
-        yield (
-            tuple(slice(start, min(side, start + core)) for start, core, side in spans),
-            tuple(slice(max(0, start - halo), min(side, start + core + halo)) for start, core, side in spans),
-        )
+    They depend on the grid alone, so realisation k is the same to the last bit for any ``n``.
+    """
+    most, batches, first = min(8, max(1, BATCH_CELLS // cells)), [], 0
+    while first < n:
+        batches.append(range(first, first + min(most, max(2, first))))
+        first = batches[-1].stop
+    return batches
 
 
 def _noise(generator: Generator, tile: Region, seed: int, realisation: int) -> Tensor:
     """The noise under ``tile``. Each block of the grid has its own stream, so tiles agree where they overlap."""
     block = 16
-    spans = [(part.start // generator.stride, -(-part.stop // generator.stride)) for part in tile]
+    spans = [(part.start, part.stop) for part in shrunk(tile, generator.stride)]
     blocks = [range(low // block, -(-high // block)) for low, high in spans]
     noise = np.empty([*(block * len(axis) for axis in blocks), generator.noise_channels], np.float32)
     for index in itertools.product(*blocks):
@@ -55,28 +46,63 @@ def _noise(generator: Generator, tile: Region, seed: int, realisation: int) -> T
     return torch.from_numpy(noise[inside])
 
 
+def _wells(values: Values, known: np.ndarray, stride: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """One map and its mask, padded to a multiple of ``stride``."""
+    y = values.encode(known)[None].to(device)
+    to_stride = [extra for side in reversed(y.shape[2:]) for extra in (0, -side % stride)]
+    return pad(y.nan_to_num(), to_stride), pad(y[:, :1].isfinite().float(), to_stride)
+
+
+def _sketches(
+    generator: DiffusionGenerator, values: Values, known: np.ndarray, batches: list[range], seed: int
+) -> Iterator[Tensor]:
+    """Sketch the whole grid for each batch. Each pass is tiled apart, since their reaches would add up."""
+    denoiser, grid, device = generator.denoiser, known.shape[:-1], generator.denoiser.levels.device
+    fold, stride = denoiser.fold, denoiser.stride
+    blocks = tuple(round_up(side, stride) // fold for side in grid)
+    wells = torch.empty(1, *(side // 2 for side in blocks), denoiser.stem.out_channels, device=device).movedim(-1, 1)
+    for core, tile in tiles(tuple(fold * side for side in blocks), stride, denoiser.read_reach, generator.tile_cells):
+        features = denoiser.read(*_wells(values, known[tile], stride, device))
+        wells[:, :, *shrunk(core, 2 * fold)] = features[:, :, *shrunk(within(core, tile), 2 * fold)]
+
+    def shares(noisy: Tensor, stage: int) -> Tensor:
+        clean = torch.empty_like(noisy)
+        for core, tile in tiles(blocks, stride // fold, denoiser.reach, generator.tile_cells // fold):
+            part = denoiser.shares(wells[:, :, *shrunk(tile, 2)], noisy[:, :, *tile], stage)
+            clean[:, :, *core] = part[:, :, *within(core, tile)]
+        return clean
+
+    mean = shares(torch.zeros(1, values.channels, *blocks, device=device), 0)
+    for batch in batches:
+        streams = (np.random.default_rng(np.random.SeedSequence([seed, k], spawn_key=[1])) for k in batch)
+        noise = np.stack([stream.standard_normal(mean.shape[1:], np.float32) for stream in streams])
+        yield denoiser.sketch(mean, torch.from_numpy(noise).to(device), shares)
+
+
 @torch.inference_mode()
 def draw(generator: Generator, values: Values, known: np.ndarray, n: int, seed: int, exact: bool) -> np.ndarray:
     """Return ``n`` realisations of ``known``, which is (*grid, channels) with NaN where unknown."""
-    grid, stride = known.shape[:-1], generator.stride
-    device = next(generator.parameters()).device
+    grid, stride, device = known.shape[:-1], generator.stride, next(generator.parameters()).device
     ensemble = np.empty((n, *known.shape), values.dtype(known))
-    halo = _round_up(generator.reach + REACH, stride)
-    for core, tile in tiles(grid, stride, halo, generator.tile_cells):
-        y = values.encode(known[tile])[None].to(device)
-        to_stride = [extra for side in reversed(y.shape[2:]) for extra in (0, -side % stride)]
-        y, mask = pad(y.nan_to_num(), to_stride), pad(y[:, :1].isfinite().float(), to_stride)
-        context = generator.encode(y, mask)
-        kept = tuple(slice(c.start - t.start, c.stop - t.start) for c, t in zip(core, tile, strict=True))
-        # The batch depends on the grid alone, so realisation k is the same to the last bit for any n.
-        batch = min(8, max(1, BATCH_CELLS // mask.numel()))
-        for first in range(0, n, batch):
-            z = torch.stack([_noise(generator, tile, seed, k) for k in range(first, first + batch)])
-            output = generator.decode(context, z.movedim(-1, 1).to(device))
-            if exact:
-                output = values.honour(output, y, mask)
-            decoded = values.decode(output[(slice(n - first), slice(None), *kept)], known[core], exact)
-            ensemble[(slice(first, first + batch), *core)] = decoded
+    batches = _batches(n, math.prod(grid))
+    together, sketching = len(batches), None
+    if isinstance(generator, DiffusionGenerator):
+        together = max(1, SKETCH_VALUES * stride ** len(grid) // (len(batches[-1]) * values.channels * known.size))
+        sketching = _sketches(generator, values, known, batches, seed)
+    for start in range(0, len(batches), together):
+        group = {batch: next(sketching) if sketching else None for batch in batches[start : start + together]}
+        for core, tile in tiles(grid, stride, generator.reach + REACH, generator.tile_cells):
+            y, mask = _wells(values, known[tile], stride, device)
+            context = generator.encode(y, mask)
+            for batch, sketch in group.items():
+                z = torch.stack([_noise(generator, tile, seed, k) for k in batch]).movedim(-1, 1).to(device)
+                if sketch is not None:
+                    z = torch.cat([sketch[:, :, *shrunk(tile, stride)], z], 1)
+                output = generator.decode(context, z)
+                if exact:
+                    output = values.honour(output, y, mask)
+                kept = output[: n - batch.start, :, *within(core, tile)]
+                ensemble[batch.start : batch.stop, *core] = values.decode(kept, known[core], exact)
     return ensemble
 
 

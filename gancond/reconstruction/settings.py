@@ -17,9 +17,10 @@ Density = Annotated[float, Field(gt=0, le=0.25)]
 class Settings(Checked):
     """Any of these can be given to :meth:`Reconstructor.fit`; the preset supplies the rest."""
 
-    method: Method = "energy"
+    method: Method | Literal["diffusion"] = "energy"
     """``map`` is algorithm 3, ``pacgan`` algorithm 4, and ``energy`` algorithm 3 with the energy score.
-    With ``cgan``, D sees the map and ``lam`` is unused; ``cgan_pac`` is the same, two at a time."""
+    With ``cgan``, D sees the map and ``lam`` is unused; ``cgan_pac`` is the same, two at a time.
+    ``diffusion``, for facies alone and their default, is algorithm 3 on top of a denoiser's sketch."""
     architecture: Architecture = "compact"
     """This book's ``compact`` generator, or the thesis's ``dcgan`` (table C.1), ``unet_res_cifar`` (C.2),
     ``up_dil``, ``up_encdec``, ``unet``, ``res`` or ``unet_res`` (C.5 to C.9)."""
@@ -30,7 +31,8 @@ class Settings(Checked):
     steps: Count
     """Adversarial steps."""
     estimate_steps: int = Field(0, ge=0)
-    """The most steps to spend first on the compact generator's estimator, which is then frozen and shown to D."""
+    """The most steps to spend first on the compact generator's estimator or denoiser, which is then frozen and
+    shown to D."""
     patch: Count
     """The side of a training patch. A small image gets smaller patches, and more of them."""
     batch: Count
@@ -48,7 +50,7 @@ class Settings(Checked):
     blocks: tuple[Count, Count, Count] = (2, 1, 1)
     """Residual blocks on each level of the compact generator."""
     optimiser: Literal["muon", "adam"] = "muon"
-    """``muon`` or ``adam``, for adversarial training. The estimator always moves by Muon."""
+    """``muon`` or ``adam``, for adversarial training. Estimator and denoiser always move by Muon."""
     lr: float = Field(5e-3, gt=0)
     discriminator_lr: float = Field(4e-3, gt=0)
     momentum: float = Field(0.5, ge=0, lt=1)
@@ -77,6 +79,10 @@ VOLUME: dict[str, Any] = {
     "blocks": (1, 1, 1),
     "discriminator_lr": 6e-3,
     "momentum": 0.5,
+}
+DIFFUSION: dict[int, dict[str, Any]] = {
+    2: {"steps": 2500, "estimate_steps": 12_000, "patch": 96, "widths": (24, 48, 64), "blocks": (1, 1, 2)},
+    3: {"steps": 1000, "estimate_steps": 1500, "patch": 24, "widths": (16, 32, 32), "blocks": (1, 1, 1)},
 }
 APPENDIX_C: dict[str, Any] = {
     "steps": 2000,
@@ -107,7 +113,14 @@ def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, ov
     given = without_none(overrides)
     architecture = given.get("architecture", "unet_res" if (preset, dims) == ("thesis", 2) else "compact")
     values = (FACIES if categorical else TEXTURE) | (VOLUME if dims == 3 else {})
-    if categorical and dims == 2:
+    method = given.get("method", "diffusion" if categorical and architecture == "compact" else "energy")
+    if method == "diffusion":
+        if not categorical or architecture != "compact" or given.get("estimate_steps") == 0:
+            raise ParameterError("method 'diffusion' needs facies, architecture 'compact' and some estimate_steps")
+        values |= DIFFUSION[dims] | {"method": method}
+        if dims == 2 and math.prod(grid) < 600_000:  # The denoiser stops early, and the outlines get its time.
+            values |= {"steps": 5000, "blocks": (3, 1, 2)}
+    elif categorical and dims == 2:
         # In a long run D learns a small image by heart, and G grows too sure of itself.
         values["steps"] = min(values["steps"], max(2000, math.prod(grid) // 80))
     if architecture == "dcgan":
@@ -120,7 +133,7 @@ def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, ov
         values |= {"steps": 10 * values["steps"], "batch": 4 * values["batch"]}
     if preset == "smoke":
         values |= {"steps": 4, "estimate_steps": min(2, values["estimate_steps"]), "widths": (8, 8, 8)}
-    if given.get("method", "energy") != "energy":
+    if method not in ("energy", "diffusion"):
         values |= {"estimate_steps": 0}
     settings = Settings.checked(values | {"architecture": architecture} | given)
     if settings.estimate_steps and (settings.architecture != "compact" or settings.method == "cgan_pac"):
@@ -142,6 +155,6 @@ def choose_set_settings(preset: Preset, shape: tuple[int, ...], overrides: dict[
     if preset == "smoke":
         values |= {"steps": 4, "widths": (8, 8, 8)}
     settings = Settings.checked(values | {"patch": side} | given)
-    if settings.estimate_steps:
-        raise ParameterError("estimate_steps is for one large image, not for a set")
+    if settings.estimate_steps or settings.method == "diffusion":
+        raise ParameterError("estimate_steps and method 'diffusion' are for one large image, not for a set")
     return settings

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from gancond.adversarial import discriminator_loss, generator_loss
 from gancond.data.patches import Patches, WholeImages
-from gancond.nets.blocks import blur, spread
+from gancond.nets.blocks import blur, pool, spread
 from gancond.nets.compact import CompactGenerator, Estimator
 from gancond.nets.generator import Generator, per_sample
 from gancond.reconstruction.masks import random_masks
@@ -52,7 +52,6 @@ class EstimateTask(Task):
     def terms(self, batch: Batch) -> dict[str, Tensor]:
         x = batch["x"]
         *_, estimate = self.estimator(self.estimator.bumps(x, batch["mask"]))
-        pool = functional.avg_pool2d if x.ndim == 4 else functional.avg_pool3d
         return {"estimate": self.values.misfit(estimate, pool(x, self.estimator.fold)).mean()}
 
 
@@ -107,8 +106,8 @@ class ReconstructionTask(Task):
         }
 
     def generator_terms(self, batch: Batch) -> dict[str, Tensor]:
-        s, x, samples = self.settings, batch["x"], len(batch["z"])
-        context = self.generator.encode(x, batch["mask"])
+        s = self.settings
+        context = self.generator.encode(batch["x"], batch["mask"])
         output = self.generator.decode(context, batch["z"])
         fake = self.values.image(output)
         batch["fake"] = fake.detach()
@@ -116,13 +115,19 @@ class ReconstructionTask(Task):
             batch["estimate"] = self.values.image(self.generator.estimate(context))
 
         terms = {"adversarial": generator_loss(self.discriminator(self.shown(fake, batch)))}
-        if not s.method.startswith("cgan"):  # Eq. 2.26, as a mean over the known cells.
-            mask = per_sample(batch["mask"], samples)
-            misfit = self.misfit(output, per_sample(x, samples))
-            terms["known"] = s.lam * (misfit * mask).sum() / mask.sum().clamp_min(1)
+        if not s.method.startswith("cgan"):
+            terms["known"] = self.known_term(output, batch)
         if s.method == "energy":
             terms |= self.energy_terms(output, fake, batch)
         return terms
+
+    def known_term(self, output: Tensor, batch: Batch) -> Tensor:
+        """Eq. 2.26, as a mean over the known cells."""
+        x, mask = (per_sample(batch[name], len(output)) for name in ("x", "mask"))
+        return self.settings.lam * (self.misfit(output, x) * mask).sum() / mask.sum().clamp_min(1)
+
+    def roughness_term(self, logits: Tensor) -> Tensor:
+        return self.settings.roughness * (logits - blur(logits, 1.0 if logits.ndim == 4 else 0.53)).square().mean()
 
     def misfit(self, output: Tensor, x: Tensor) -> Tensor:
         if isinstance(self.values, Facies) and self.settings.likelihood == "gaussian":
@@ -141,7 +146,7 @@ class ReconstructionTask(Task):
         target = batch["estimate"] if "estimate" in batch else blur(batch["x"], width)
         return {
             "energy": s.energy * self.values.channels * energy_score(first, second, target, s.spread, power=2),
-            "roughness": s.roughness * (output - blur(output, width / 1.5)).square().mean(),
+            "roughness": self.roughness_term(output),
         }
 
     def discriminator_terms(self, batch: Batch) -> dict[str, Tensor]:
@@ -166,7 +171,9 @@ class ReconstructionTask(Task):
             return images
         # A random shift keeps G from exploiting the stride of D's first layer.
         most = SHIFTS if images.ndim == 4 else SHIFTS // 4
-        return functional.pad(images, [n for k in batch["shift"].tolist() for n in (k % most, ~k % most)])
+        margins = [n for k in batch["shift"].tolist() for n in (k % most, ~k % most)]
+        # No facies is grey, so a grey margin would let G pass off grey borders.
+        return functional.pad(images, margins, "replicate" if isinstance(self.values, Facies) else "constant")
 
     def validate(self, model: nn.Module) -> dict[str, float]:
         assert isinstance(model, Generator)

@@ -12,10 +12,13 @@ from gancond.data.patches import Patches, constraint_maps, draw_windows, patch_s
 from gancond.metrics.reconstruction import reconstruction_scores
 from gancond.nets.blocks import bound
 from gancond.nets.compact import CompactGenerator, CompactShape
+from gancond.nets.diffusion import DiffusionGenerator
 from gancond.nets.discriminators import PatchGAN, ScaleDiscriminator
 from gancond.nets.generator import Generator
 from gancond.nets.small import SetGenerator
 from gancond.nets.thesis import DCGAN, GENERATORS
+from gancond.reconstruction.calibration import calibrate
+from gancond.reconstruction.denoising import DenoiseTask, OutlineTask
 from gancond.reconstruction.sampling import draw
 from gancond.reconstruction.settings import Settings
 from gancond.reconstruction.tasks import EstimateTask, ReconstructionTask, Validation
@@ -34,20 +37,26 @@ def build_generator(dims: int, values: Values, settings: Settings, size: tuple[i
     if settings.architecture != "compact":
         return GENERATORS[settings.architecture](values.channels, settings.widths[0], size is not None)
     shape = CompactShape(4 if dims == 2 else 2, settings.widths, settings.blocks)
+    if settings.method == "diffusion":
+        return DiffusionGenerator(dims, values.channels, shape)
     return CompactGenerator(dims, values.channels, shape, isinstance(values, Facies))
 
 
 def _build_discriminator(generator: Generator, patches: Patches, values: Values, settings: Settings) -> nn.Module:
     channels = ReconstructionTask.discriminator_channels(values.channels, settings)
-    if not isinstance(generator, CompactGenerator):
-        return PatchGAN(channels, settings.widths[1])
-    discriminator = ScaleDiscriminator(generator.dims, channels, settings.widths, generator.fold)
+    fine, middle, coarse = settings.widths
+    if isinstance(generator, DiffusionGenerator):
+        discriminator = ScaleDiscriminator(generator.dims, channels, (fine, -(-middle // 2), coarse), generator.stride)
+    elif isinstance(generator, CompactGenerator):
+        discriminator = ScaleDiscriminator(generator.dims, channels, settings.widths, generator.fold)
+    else:
+        return PatchGAN(channels, middle)
     if settings.method == "pacgan" or generator.dims == 3:
         # Unbounded, D would always win: two samples for one map can never pass for two unrelated images,
         # and a volume holds few enough patches to learn by heart.
         bound(discriminator)
     elif isinstance(values, Continuous):
-        motifs = Patches(patches.image, [2 * generator.fold] * generator.dims)
+        motifs = Patches(patches.image, discriminator.stem.kernel_size)
         discriminator.start_from(motifs(20_000, torch.default_generator))
     return discriminator
 
@@ -84,7 +93,8 @@ def train(
 
     with seeded(seed):
         generator = build_generator(dims, values, settings)
-        patches = Patches(image, patch_shape(image.isnan().any(0).numpy(), settings.patch, generator.stride))
+        stride = generator.denoiser.stride if isinstance(generator, DiffusionGenerator) else generator.stride
+        patches = Patches(image, patch_shape(image.isnan().any(0).numpy(), settings.patch, stride))
         discriminator = _build_discriminator(generator, patches, values, settings)
     batch = max(1, round(settings.batch * settings.patch**dims / math.prod(patches.shape)))
     settings = settings.model_copy(update={"batch": batch})
@@ -100,6 +110,14 @@ def train(
         enough = math.ceil(ESTIMATOR_PASSES * image[0].numel() / (2 * batch * math.prod(patches.shape)))
         loop(estimate, min(settings.estimate_steps, enough), epochs=3, checkpoint=checkpoint("estimator"))
         generator.estimator.requires_grad_(False)
-    task = ReconstructionTask(generator, discriminator, patches, values, settings, validate)
+    if isinstance(generator, DiffusionGenerator):
+        denoise = DenoiseTask(generator.denoiser, image, values, settings)
+        loop(denoise, denoise.steps, epochs=6, checkpoint=checkpoint("denoiser"))
+        generator.denoiser.requires_grad_(False)
+    kind = OutlineTask if isinstance(generator, DiffusionGenerator) else ReconstructionTask
+    task = kind(generator, discriminator, patches, values, settings, validate)
     epochs = min(200, max(10, settings.steps // 500)) if settings.steps >= 1000 else 4
-    return generator, loop(task, settings.steps, epochs=epochs, checkpoint=checkpoint("gan"))
+    history = loop(task, settings.steps, epochs=epochs, checkpoint=checkpoint("gan"))
+    if isinstance(generator, DiffusionGenerator):
+        calibrate(generator, denoise, seed)
+    return generator, history

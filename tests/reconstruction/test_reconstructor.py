@@ -20,6 +20,7 @@ KINDS = {
     "colour": (skimage.data.immunohistochemistry()[:64, :80], {"channel_axis": -1}),
     "channels first": (skimage.data.immunohistochemistry()[:64, :80].transpose(2, 0, 1), {"channel_axis": 0}),
     "facies": (np.array([10, 20, 70])[np.digitize(BRICK, [100, 140])], {"categorical": True}),
+    "facies by energy": (BRICK > 120, {"categorical": True, "method": "energy"}),
     "facies in 3-D": (np.indices((20, 24, 28)).sum(0) // 5 % 2, {"categorical": True}),
     "values in 3-D": (np.sin(np.indices((20, 24, 28)).sum(0) / 3), {}),
     "unet_res": (BRICK, {"architecture": "unet_res", "method": "pacgan"}),
@@ -181,9 +182,9 @@ def test_holes_are_never_trained_on():
 
 
 def test_a_small_facies_image_trains_for_less_unless_steps_are_given():
-    small, large = (choose_settings("laptop", (side, side), True, {}).steps for side in (250, 2500))
+    small, large = (choose_settings("laptop", (side, side), True, {"method": "energy"}).steps for side in (250, 2500))
     assert small < large
-    assert choose_settings("laptop", (250, 250), True, {"steps": large}).steps == large
+    assert choose_settings("laptop", (250, 250), True, {"method": "energy", "steps": large}).steps == large
 
 
 def test_the_thesis_preset_is_the_thesis():

@@ -1,0 +1,135 @@
+"""Facies in two stages: a few denoising passes sketch the bodies, and a small GAN draws their outlines.
+
+A *sketch* holds each facies' share of every block of ``fold`` cells a side.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import silu
+
+from gancond.nets.blocks import Up, blur, blur_reach, channels_last, conv, pool, residuals, spread
+from gancond.nets.compact import CompactShape
+from gancond.nets.generator import Generator, per_sample
+
+#: Stage 0 sees the wells alone, and each later one a less noisy sketch.
+STAGES = 4
+# A pass returns a mean, which is too smooth. Louder first noise, and overshooting each change, make up for that.
+FIRST_GAIN, OVERSHOOT = 1.4, 0.3
+
+
+class Modulation(nn.Module):
+    """A gain and a shift for each channel, which depend on the stage."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.table = nn.Parameter(torch.zeros(STAGES, 2 * width))
+
+    def forward(self, x: Tensor, stage: Tensor) -> Tensor:
+        # The factor lets the table keep up with the weights, which move at a higher rate.
+        gain, shift = (6 * self.table[stage]).view(len(stage), -1, *[1] * (x.ndim - 2)).chunk(2, 1)
+        return torch.addcmul(shift, x, 1 + gain)
+
+
+class StagedResidual(nn.Module):
+    def __init__(self, dims: int, width: int, second_kernel: int) -> None:
+        super().__init__()
+        self.first, self.second = conv(dims, width, width), conv(dims, width, width, second_kernel)
+        self.modulation = Modulation(width)
+
+    def forward(self, x: Tensor, stage: Tensor) -> Tensor:
+        return x + self.second(silu(self.modulation(self.first(x), stage)))
+
+
+class Denoiser(nn.Module):
+    """A small U-Net from the wells and a noisy sketch to the logits of the clean sketch."""
+
+    levels: Tensor
+    loudness: Tensor
+
+    def __init__(self, dims: int, channels: int, shape: CompactShape) -> None:
+        super().__init__()
+        fine, middle, coarse = shape.widths
+        self.channels, self.fold, self.stride = channels, shape.fold, 4 * shape.fold
+        #: How far one pass looks, in blocks; and how far :meth:`read` does, in cells.
+        self.reach, self.read_reach = 4 * shape.blocks[1] + 8 * shape.blocks[2] + 6, 3 * shape.fold
+        self.reader = nn.Sequential(conv(dims, channels + 1, fine, 4, 2), nn.SiLU(), conv(dims, fine, middle, 4, 2))
+        self.stem, self.modulation = conv(dims, channels, middle, 4, 2), Modulation(middle)
+        self.before = nn.ModuleList(StagedResidual(dims, middle, 1) for _ in range(shape.blocks[1]))
+        self.down = conv(dims, middle, coarse, 2, 2)
+        self.coarse = nn.ModuleList(StagedResidual(dims, coarse, 3) for _ in range(shape.blocks[2]))
+        self.up = Up(dims, coarse, middle)
+        self.after = nn.ModuleList(StagedResidual(dims, middle, 1) for _ in range(shape.blocks[1]))
+        self.head = Up(dims, middle, channels, kernel=3)
+        # The noise of each stage, in units of a facies' share. Training sets it.
+        self.register_buffer("levels", torch.ones(STAGES))
+        # The gain on the noise after the first pass. Less gives cleaner bodies, and more gives finer ones.
+        self.register_buffer("loudness", torch.tensor(1.1))
+
+    def read(self, y: Tensor, mask: Tensor) -> Tensor:
+        """Features of the wells, at half the sketch's size. All passes and realisations share them."""
+        factor = self.fold // 2
+        counts = pool(torch.cat([y * mask, mask], 1), factor) * factor ** (y.ndim - 2)
+        bumps = blur(counts, 0.9, average=False)
+        return self.reader(channels_last(2 * bumps / (bumps[:, -1:] / 2).clamp_min(1)))
+
+    def forward(self, wells: Tensor, noisy: Tensor, stage: Tensor) -> Tensor:
+        """``stage`` holds one number for each row, or one for all."""
+        scale = (2 * (stage > 0) / (self.levels[stage] + 0.5)).view(-1, *[1] * (noisy.ndim - 1))
+        x = wells + self.modulation(self.stem(channels_last((noisy - 1 / self.channels) * scale)), stage)
+        for block in self.before:
+            x = block(x, stage)
+        low = self.down(x)
+        for block in self.coarse:
+            low = block(low, stage)
+        x = x + self.up(low)
+        for block in self.after:
+            x = block(x, stage)
+        return self.head(x).float()
+
+    def shares(self, wells: Tensor, noisy: Tensor, stage: int) -> Tensor:
+        """The mean of the clean sketches that could lie under ``noisy``."""
+        return self(wells, noisy, torch.full((1,), stage, device=noisy.device)).contiguous().softmax(1)
+
+    def sketch(self, mean: Tensor, noise: Tensor, shares: Callable[[Tensor, int], Tensor]) -> Tensor:
+        """Go from stage 0's ``mean`` and unit ``noise`` to a sketch, by DDIM steps (Song et al., 2021)."""
+        gains: tuple[float | Tensor, ...] = (FIRST_GAIN, self.loudness / FIRST_GAIN, self.loudness.clamp_max(1).sqrt())
+        previous = aim = mean
+        for stage, gain in enumerate(gains, 1):
+            noisy = aim + gain * self.levels[stage] * noise
+            clean = shares(noisy, stage)
+            aim, previous = clean.lerp(previous, -OVERSHOOT), clean
+            noise = (noisy - aim) / self.levels[stage]
+        return previous
+
+
+class DiffusionGenerator(Generator):
+    """Turns a sketch and the wells into logits. Its ``z`` is a sketch from its :class:`Denoiser`, then noise."""
+
+    noise_channels = 4
+
+    def __init__(self, dims: int, channels: int, shape: CompactShape) -> None:
+        super().__init__()
+        width, self.dims, self.stride = shape.widths[0], dims, shape.fold
+        self.reach = shape.fold * (2 * shape.blocks[0] + 5) + 2 * blur_reach(0.3 * shape.fold)
+        self.tile_cells = 4_000_000 // channels
+        self.denoiser = Denoiser(dims, channels, shape)
+        self.stem = conv(dims, channels + 1, width, 2 * shape.fold, shape.fold)
+        self.entry = conv(dims, channels + self.noise_channels, width)
+        self.body = residuals(dims, width, shape.blocks[0])
+        self.head = Up(dims, width, channels, shape.fold, kernel=3)
+
+    def encode(self, y: Tensor, mask: Tensor) -> list[Tensor]:
+        values = torch.cat([y, torch.ones_like(mask)], 1)
+        return [self.stem(channels_last(4 * spread(values, mask / 2, self.stride / 2)))]
+
+    def decode(self, context: list[Tensor], z: Tensor) -> Tensor:
+        sketch, noise = z.split([self.denoiser.channels, self.noise_channels], 1)
+        x = self.entry(channels_last(torch.cat([4 * sketch - 2, noise], 1))) + per_sample(context[0], len(z))
+        sharp = self.head(self.body(x)).float().contiguous()
+        with torch.autocast(z.device.type, enabled=False):
+            # Damping the finest detail hides the blocks that the head unfolds.
+            logits = 8 * blur(sharp, 0.3 * self.stride).add(sharp, alpha=0.05)
+            # A vote among neighbours drops specks and, unlike a blur of the logits, moves no boundary.
+            return logits if self.training else 10 * blur(logits.softmax(1), 0.225 * self.stride)

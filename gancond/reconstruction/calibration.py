@@ -1,0 +1,57 @@
+"""Choosing how loud a trained denoiser's noise is, by simulating windows of its own training image."""
+
+from functools import partial
+
+import torch
+
+from gancond.metrics.spatial import pattern_distance
+from gancond.nets.diffusion import DiffusionGenerator
+from gancond.reconstruction.denoising import DenoiseTask
+
+LOUDNESS = (0.3, 0.45, 0.6, 0.8, 1.0, 1.15, 1.3)
+ROUNDS = 12
+
+
+@torch.no_grad()
+def trial(generator: DiffusionGenerator, task: DenoiseTask, seed: int, rounds: int) -> tuple[float, float]:
+    """The pattern distance, and spread over Brier score, of pairs drawn for real windows."""
+    denoiser = generator.denoiser
+    rng = torch.Generator(denoiser.levels.device).manual_seed(seed)
+    normal = partial(torch.randn, generator=rng, device=rng.device)
+    real, drawn = [], []
+    for _ in range(rounds):
+        x = task.patches(task.count, rng)
+        mask = (torch.rand(x[:, :1].shape, generator=rng, device=rng.device) < task.density).float()
+        shares, context = partial(denoiser.shares, denoiser.read(x, mask)), generator.encode(x, mask)
+        channels, *blocks = generator.noise_shape(task.shape)
+        mean = shares(x.new_zeros(*x.shape[:2], *blocks), 0)
+        sketches = [denoiser.sketch(mean, normal(mean.shape), shares) for _ in range(2)]
+        z = torch.cat([torch.cat(sketches), normal(2 * len(x), channels, *blocks)], 1)
+        real.append(x.max(1).indices.byte())
+        drawn.append(generator.decode(context, z).max(1).indices.byte().unflatten(0, (2, -1)))
+    truth, pairs = torch.cat(real).cpu().numpy(), torch.cat(drawn, 1).cpu().numpy()
+    spread = (pairs[0] != pairs[1]).mean()
+    brier = 2 * (pairs != truth).mean() - spread
+    return pattern_distance(truth, pairs.reshape(-1, *task.shape), denoiser.channels), spread / max(brier, 1e-9)
+
+
+def choose(trials: dict[float, tuple[float, float]], scarcity: float) -> float:
+    """The loudness with the best patterns among those that vary enough; if none does, the one that varies most.
+
+    A near tie goes to the quieter, whose bodies are cleaner. But a small image flatters a network that has seen
+    it often, so with ``scarcity`` that favour goes, and more spread is asked for.
+    """
+    least_spread, tie = 0.84 + 0.08 * scarcity, 1.1 - 0.1 * scarcity
+    patterns = {loudness: distance for loudness, (distance, spread) in trials.items() if spread >= least_spread}
+    if not patterns:
+        return max(trials, key=lambda loudness: trials[loudness][1])
+    return min(loudness for loudness, distance in patterns.items() if distance <= tie * min(patterns.values()))
+
+
+def calibrate(generator: DiffusionGenerator, task: DenoiseTask, seed: int) -> None:
+    """Set the denoiser's loudness. After a short training there is little to choose, so the trials are short too."""
+    trials = {}
+    for loudness in LOUDNESS:
+        generator.denoiser.loudness.fill_(loudness)
+        trials[loudness] = trial(generator, task, seed, min(ROUNDS, -(-task.steps // 100)))
+    generator.denoiser.loudness.fill_(choose(trials, task.scarcity))
