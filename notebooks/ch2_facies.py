@@ -236,7 +236,7 @@ def recorded(noisy, stage):
 with torch.no_grad():
     features = denoiser.read(y[:1], y[:1].sum(1, keepdim=True))
     noise = torch.randn(2, 2, 32, 32, generator=torch.Generator().manual_seed(p.seed))
-    denoiser.sketch(recorded(0 * noise, 0), noise, recorded)
+    denoiser.sketch(recorded(0 * noise, 0), noise, recorded, final.settings.density)
 sketches = {f"noise {k + 1}": [shares[k, 1].numpy() for shares in passes] for k in range(2)}
 titles = ["the wells alone", "pass 1", "pass 2", "pass 3"]
 _ = plots.image_grid(sketches, titles, origin="lower", cmap="cividis", vmin=0, vmax=1)

@@ -33,32 +33,44 @@ def patch_shape(missing: np.ndarray, patch: int, stride: int) -> tuple[int, ...]
 
 
 class Patches(nn.Module):
-    """Draw windows of ``image``, which is (channels, *grid), uniformly among those that hold no NaN."""
+    """Draw windows of ``image``, which is (channels, *grid), uniformly among those that hold no NaN.
+
+    That seldom shows the image's margins. With ``even``, a window is centred on any cell and then pushed inside.
+    """
 
     image: Tensor
     corners: Tensor
 
-    def __init__(self, image: Tensor, shape: Sequence[int]) -> None:
+    def __init__(self, image: Tensor, shape: Sequence[int], even: bool = False) -> None:
         super().__init__()
         whole = whole_windows(image.isnan().any(0).numpy(), shape)
         if not whole.any():
             raise ValueError(f"the image has no window of shape {tuple(shape)} without missing cells")
-        self.shape, self.positions = tuple(shape), whole.shape
+        self.shape, self.overhang = tuple(shape), [size // 2 if even else 0 for size in shape]
+        whole = np.pad(whole, [(cells, cells) for cells in self.overhang], "edge")
+        self.positions = whole.shape
         # Buffers follow the task to its device; the data need not be in a checkpoint.
         self.register_buffer("image", image, persistent=False)
         self.register_buffer("corners", torch.from_numpy(np.flatnonzero(whole)).int(), persistent=False)
 
     def forward(self, count: int, rng: torch.Generator) -> Tensor:
         """Return (count, channels, *shape)."""
+        return self.pushed(count, rng)[0]
+
+    def pushed(self, count: int, rng: torch.Generator) -> tuple[Tensor, Tensor]:
+        """The windows, and how many cells each was pushed along each axis to fit."""
         flat = self.corners[torch.randint(len(self.corners), (count,), generator=rng, device=rng.device)]
         corner: list[Tensor] = []
+        pushes: list[Tensor] = []
         windows = self.image
         for axis, size in enumerate(self.shape, 1):
             windows = windows.unfold(axis, size, 1)
-        for positions in reversed(self.positions):
-            corner.insert(0, flat % positions)
+        for positions, overhang in zip(reversed(self.positions), reversed(self.overhang), strict=True):
+            wanted = flat % positions - overhang
+            corner.insert(0, wanted.clamp(0, positions - 2 * overhang - 1))
+            pushes.insert(0, corner[0] - wanted)
             flat = flat // positions
-        return windows.movedim(0, len(self.shape))[tuple(corner)]
+        return windows.movedim(0, len(self.shape))[tuple(corner)], torch.stack(pushes, 1)
 
 
 class WholeImages(nn.Module):

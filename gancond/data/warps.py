@@ -9,11 +9,20 @@ from torch.nn.functional import affine_grid, grid_sample
 from gancond.nets.blocks import blur
 
 # At full strength: radians, the logarithm of the stretch, and enough to grow a facies by up to a cell.
-TURN, STRETCH, SWELL = 0.35, 0.28, 3.5
+TURN, STRETCH, SWELL = 0.25, 0.2, 2.5
 
 
-def warp(windows: Tensor, shape: Sequence[int], strength: float, rng: torch.Generator) -> Tensor:
-    """Cut ``shape`` from each of the larger one-hot ``windows``: turned in plan, stretched, and with facies swollen."""
+def half_turns(windows: Tensor, rng: torch.Generator) -> Tensor:
+    """Turn about half of the ``windows`` over, which keeps every direction's variogram."""
+    turned = torch.rand(len(windows), *[1] * (windows.ndim - 1), generator=rng, device=rng.device) < 0.5
+    return torch.where(turned, windows.flip(list(range(2, windows.ndim))), windows)
+
+
+def warp(windows: Tensor, pushes: Tensor, shape: Sequence[int], strength: float, rng: torch.Generator) -> Tensor:
+    """Cut ``shape`` from each of the larger one-hot ``windows``: turned in plan, stretched, and with facies swollen.
+
+    Each cut lies as near as it can to the window's centre before its push (see :meth:`Patches.pushed`).
+    """
     count, facies, *grid = windows.shape
     dims, device = len(grid), windows.device
 
@@ -27,7 +36,8 @@ def warp(windows: Tensor, shape: Sequence[int], strength: float, rng: torch.Gene
     # affine_grid counts x first, and runs from -1 to 1 across a window.
     small, large = (torch.tensor(sides[::-1], device=device) for sides in (tuple(shape), grid))
     matrix = rotation * (stretch * small)[:, None] / large[:, None]
-    centre = uniform(dims) * (1 - 0.85 * matrix.abs().sum(2)).clamp_min(0)
+    room = (1 - 0.85 * matrix.abs().sum(2)).clamp_min(0)
+    centre = (-2 * pushes.flip(1) / large).clamp(-room, room)
     places = affine_grid(torch.cat([matrix, centre[..., None]], 2), [count, facies, *shape], align_corners=False)
     shares = grid_sample(windows, places, padding_mode="reflection", align_corners=False)
 

@@ -5,18 +5,22 @@ A *sketch* holds each facies' share of every block of ``fold`` cells a side.
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
-from gancond.nets.blocks import Up, blur, blur_reach, channels_last, conv, pool, residuals, spread
+from gancond.nets.blocks import Up, blur, blur_reach, channels_last, conv, pool, residuals, spread, unfold
 from gancond.nets.compact import CompactShape
+from gancond.nets.field import MarkovField
 from gancond.nets.generator import Generator, per_sample
 
 #: Stage 0 sees the wells alone, and each later one a less noisy sketch.
 STAGES = 4
 # A pass returns a mean, which is too smooth. Louder first noise, and overshooting each change, make up for that.
-FIRST_GAIN, OVERSHOOT = 1.4, 0.3
+# With few wells to hold it, loud noise would favour the rarer facies, so the gain grows with the share of known cells.
+KNOWN_SHARES, FIRST_GAINS, OVERSHOOT = (0, 0.004), (1.2, 1.4), 0.3
+OUTLINE_NOISE = 4
 
 
 class Modulation(nn.Module):
@@ -92,9 +96,13 @@ class Denoiser(nn.Module):
         """The mean of the clean sketches that could lie under ``noisy``."""
         return self(wells, noisy, torch.full((1,), stage, device=noisy.device)).contiguous().softmax(1)
 
-    def sketch(self, mean: Tensor, noise: Tensor, shares: Callable[[Tensor, int], Tensor]) -> Tensor:
-        """Go from stage 0's ``mean`` and unit ``noise`` to a sketch, by DDIM steps (Song et al., 2021)."""
-        gains: tuple[float | Tensor, ...] = (FIRST_GAIN, self.loudness / FIRST_GAIN, self.loudness.clamp_max(1).sqrt())
+    def sketch(self, mean: Tensor, noise: Tensor, shares: Callable[[Tensor, int], Tensor], known: float) -> Tensor:
+        """Go from stage 0's ``mean`` and unit ``noise`` to a sketch, by DDIM steps (Song et al., 2021).
+
+        ``known`` is the share of cells that are wells.
+        """
+        first = float(np.interp(known, KNOWN_SHARES, FIRST_GAINS))
+        gains: tuple[float | Tensor, ...] = (first, self.loudness / first, self.loudness.clamp_max(1).sqrt())
         previous = aim = mean
         for stage, gain in enumerate(gains, 1):
             noisy = aim + gain * self.levels[stage] * noise
@@ -105,31 +113,40 @@ class Denoiser(nn.Module):
 
 
 class DiffusionGenerator(Generator):
-    """Turns a sketch and the wells into logits. Its ``z`` is a sketch from its :class:`Denoiser`, then noise."""
+    """Turns a sketch and the wells into logits. Its ``z`` is a sketch from its :class:`Denoiser`, then noise.
 
-    noise_channels = 4
+    With ``sweeps``, a :class:`MarkovField` retouches the outlines, and the noise has a number for each cell and sweep.
+    """
 
-    def __init__(self, dims: int, channels: int, shape: CompactShape) -> None:
+    def __init__(self, dims: int, channels: int, shape: CompactShape, sweeps: int = 0) -> None:
         super().__init__()
         width, self.dims, self.stride = shape.widths[0], dims, shape.fold
         self.reach = shape.fold * (2 * shape.blocks[0] + 5) + 2 * blur_reach(0.3 * shape.fold)
+        self.noise_channels = OUTLINE_NOISE + sweeps * shape.fold**dims
         self.tile_cells = 4_000_000 // channels
         self.denoiser = Denoiser(dims, channels, shape)
         self.stem = conv(dims, channels + 1, width, 2 * shape.fold, shape.fold)
-        self.entry = conv(dims, channels + self.noise_channels, width)
+        self.entry = conv(dims, channels + OUTLINE_NOISE, width)
         self.body = residuals(dims, width, shape.blocks[0])
         self.head = Up(dims, width, channels, shape.fold, kernel=3)
+        self.field = MarkovField(dims, channels, 2 * width) if sweeps else None
+        self.reach += sweeps * self.field.reach if self.field else 0
 
     def encode(self, y: Tensor, mask: Tensor) -> list[Tensor]:
         values = torch.cat([y, torch.ones_like(mask)], 1)
         return [self.stem(channels_last(4 * spread(values, mask / 2, self.stride / 2)))]
 
     def decode(self, context: list[Tensor], z: Tensor) -> Tensor:
-        sketch, noise = z.split([self.denoiser.channels, self.noise_channels], 1)
+        sketch, noise, cell_noise = z.tensor_split([self.denoiser.channels, self.denoiser.channels + OUTLINE_NOISE], 1)
         x = self.entry(channels_last(torch.cat([4 * sketch - 2, noise], 1))) + per_sample(context[0], len(z))
         sharp = self.head(self.body(x)).float().contiguous()
         with torch.autocast(z.device.type, enabled=False):
             # Damping the finest detail hides the blocks that the head unfolds.
             logits = 8 * blur(sharp, 0.3 * self.stride).add(sharp, alpha=0.05)
+            if self.training:
+                return logits
             # A vote among neighbours drops specks and, unlike a blur of the logits, moves no boundary.
-            return logits if self.training else 10 * blur(logits.softmax(1), 0.225 * self.stride)
+            votes = blur(logits.softmax(1), 0.225 * self.stride)
+            if self.field:
+                votes = self.field.retouch(votes, torch.special.ndtr(unfold(cell_noise, self.stride)))
+            return 10 * votes

@@ -7,6 +7,7 @@ import torch
 from gancond.metrics.spatial import pattern_distance
 from gancond.nets.diffusion import DiffusionGenerator
 from gancond.reconstruction.denoising import DenoiseTask
+from gancond.reconstruction.traits import flattery
 
 LOUDNESS = (0.3, 0.45, 0.6, 0.8, 1.0, 1.15, 1.3)
 ROUNDS = 12
@@ -25,7 +26,7 @@ def trial(generator: DiffusionGenerator, task: DenoiseTask, seed: int, rounds: i
         shares, context = partial(denoiser.shares, denoiser.read(x, mask)), generator.encode(x, mask)
         channels, *blocks = generator.noise_shape(task.shape)
         mean = shares(x.new_zeros(*x.shape[:2], *blocks), 0)
-        sketches = [denoiser.sketch(mean, normal(mean.shape), shares) for _ in range(2)]
+        sketches = [denoiser.sketch(mean, normal(mean.shape), shares, task.density) for _ in range(2)]
         z = torch.cat([torch.cat(sketches), normal(2 * len(x), channels, *blocks)], 1)
         real.append(x.max(1).indices.byte())
         drawn.append(generator.decode(context, z).max(1).indices.byte().unflatten(0, (2, -1)))
@@ -35,13 +36,13 @@ def trial(generator: DiffusionGenerator, task: DenoiseTask, seed: int, rounds: i
     return pattern_distance(truth, pairs.reshape(-1, *task.shape), denoiser.channels), spread / max(brier, 1e-9)
 
 
-def choose(trials: dict[float, tuple[float, float]], scarcity: float) -> float:
+def choose(trials: dict[float, tuple[float, float]], scarcity: float, flattery: float) -> float:
     """The loudness with the best patterns among those that vary enough; if none does, the one that varies most.
 
     A near tie goes to the quieter, whose bodies are cleaner. But a small image flatters a network that has seen
-    it often, so with ``scarcity`` that favour goes, and more spread is asked for.
+    it often, so with ``scarcity`` that favour goes, and the spread must be higher by ``flattery``.
     """
-    least_spread, tie = 0.84 + 0.08 * scarcity, 1.1 - 0.1 * scarcity
+    least_spread, tie = 0.84 + flattery, 1.1 - 0.1 * scarcity
     patterns = {loudness: distance for loudness, (distance, spread) in trials.items() if spread >= least_spread}
     if not patterns:
         return max(trials, key=lambda loudness: trials[loudness][1])
@@ -54,4 +55,4 @@ def calibrate(generator: DiffusionGenerator, task: DenoiseTask, seed: int) -> No
     for loudness in LOUDNESS:
         generator.denoiser.loudness.fill_(loudness)
         trials[loudness] = trial(generator, task, seed, min(ROUNDS, -(-task.steps // 100)))
-    generator.denoiser.loudness.fill_(choose(trials, task.scarcity))
+    generator.denoiser.loudness.fill_(choose(trials, task.scarcity, flattery(task.patches.image)))

@@ -1,4 +1,4 @@
-"""The two tasks that train a :class:`~gancond.nets.diffusion.DiffusionGenerator`."""
+"""The tasks that train a :class:`~gancond.nets.diffusion.DiffusionGenerator`."""
 
 import math
 from functools import cached_property, partial
@@ -6,13 +6,14 @@ from functools import cached_property, partial
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
+from torch.nn.functional import cross_entropy, interpolate
 
 from gancond.adversarial import generator_loss
 from gancond.data.patches import Patches, patch_shape
-from gancond.data.warps import warp
+from gancond.data.warps import half_turns, warp
 from gancond.nets.blocks import blur, pool
 from gancond.nets.diffusion import STAGES, Denoiser, DiffusionGenerator
+from gancond.nets.field import RADIUS, MarkovField
 from gancond.reconstruction.masks import random_masks
 from gancond.reconstruction.settings import Settings
 from gancond.reconstruction.tasks import ReconstructionTask
@@ -24,8 +25,9 @@ from gancond.training import Batch, Phase, Task
 UNEVEN = 0.11
 # Past this many passes the denoiser learns an image by heart, warped or not.
 PASSES, LEAST_STEPS = 1500, 2000
-# The weights of keeping to the sketch, and of restoring a real image from its own.
-KEEPING, RESTORING = 0.7, 0.45
+# The weights of keeping to the sketch, and of restoring a real image from its own: for a large image, and for a
+# small one, whose sketches deserve less trust.
+WEIGHTS = {"keeping": (0.7, 0.07), "restoring": (0.45, 0.09)}
 
 
 class DenoiseTask(Task):
@@ -38,8 +40,8 @@ class DenoiseTask(Task):
         missing = image.isnan().any(0).numpy()
         self.scarcity = scarcity(image)
         self.shape = patch_shape(missing, settings.patch * 4 // 3, denoiser.stride)
-        self.patches = Patches(image, self.shape)
-        self.surroundings = Patches(image, patch_shape(missing, 2 * settings.patch, denoiser.stride))
+        self.patches = Patches(image, self.shape, even=True)
+        self.surroundings = Patches(image, patch_shape(missing, 2 * settings.patch, denoiser.stride), even=True)
         self.turnable = looks_the_same_turned(image)
         windows = self.patches(64, torch.Generator().manual_seed(0))
         denoiser.levels.copy_(noise_levels(pool(windows, denoiser.fold)))
@@ -58,12 +60,11 @@ class DenoiseTask(Task):
 
     def batch(self, rng: torch.Generator) -> Batch:
         if self.warping:
-            x = warp(self.surroundings(self.count, rng), self.shape, self.warping, rng)
+            x = warp(*self.surroundings.pushed(self.count, rng), self.shape, self.warping, rng)
         else:
             x = self.patches(self.count, rng)
         if self.turnable:
-            turned = torch.rand(self.count, *[1] * (x.ndim - 1), generator=rng, device=rng.device) < 0.5
-            x = torch.where(turned, x.flip(list(range(2, x.ndim))), x)
+            x = half_turns(x, rng)
         sketch = pool(x, self.denoiser.fold)
         stage = torch.arange(self.count, device=rng.device) % STAGES
         level = self.denoiser.levels[stage].view(-1, *[1] * (x.ndim - 1))
@@ -77,22 +78,56 @@ class DenoiseTask(Task):
         return {"denoising": self.values.misfit(logits, batch["sketch"]).mean()}
 
 
+class FieldTask(Task):
+    """Predicting each cell from those around it: the pseudo-likelihood of Besag (1975)."""
+
+    def __init__(self, field: MarkovField, image: Tensor, turnable: bool) -> None:
+        super().__init__()
+        self.field, self.turnable = field, turnable
+        self.patches = Patches(image, [2 * RADIUS + 1] * field.dims)
+
+    @property
+    def model(self) -> nn.Module:
+        return self.field
+
+    def phases(self) -> list[Phase]:
+        return [Phase("field", list(self.field.parameters()), self.terms, 5e-3)]
+
+    def batch(self, rng: torch.Generator) -> Batch:
+        windows = self.patches(2048, rng)
+        return {"windows": (half_turns(windows, rng) if self.turnable else windows).max(1).indices.flatten(1)}
+
+    def terms(self, batch: Batch) -> dict[str, Tensor]:
+        windows = batch["windows"]
+        return {"pseudo-likelihood": cross_entropy(self.field(windows), windows[:, self.field.cells // 2])}
+
+
 class OutlineTask(ReconstructionTask):
     """Algorithm 3 on the frozen denoiser's own sketches, with two terms that keep the bodies where they are."""
 
     generator: DiffusionGenerator
 
     @cached_property
-    def trust(self) -> float:
+    def turnable(self) -> bool:
+        assert isinstance(self.patches, Patches)
+        return looks_the_same_turned(self.patches.image.cpu())
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
         """How firmly G is held to the sketch: less if it leaves much detail out, or was learned from little."""
         assert isinstance(self.patches, Patches)
         image = self.patches.image
         sketches = pool(self.patches(256, torch.Generator(image.device).manual_seed(0)), self.generator.stride)
         lost_detail = 1 - sketches.square().sum(1).mean().item()
-        return (1 - 0.7 * scarcity(image)) / max(0.04, lost_detail)
+        return {
+            term: float(np.interp(scarcity(image), (0, 1), ends)) / max(0.04, lost_detail)
+            for term, ends in WEIGHTS.items()
+        }
 
     def batch(self, rng: torch.Generator) -> Batch:
         batch = super().batch(rng)
+        if self.turnable:
+            batch["real"] = batch["x"] = half_turns(batch["x"], rng)
         blocks = (len(batch["x"]), self.values.channels, *batch["z"].shape[2:])
         noise, blots = torch.randn(2, *blocks, generator=rng, device=rng.device)
         amount = 0.4 * torch.rand(blocks[0], *[1] * (len(blocks) - 1), generator=rng, device=rng.device)
@@ -103,7 +138,7 @@ class OutlineTask(ReconstructionTask):
         with torch.no_grad():
             shares = partial(generator.denoiser.shares, generator.denoiser.read(x, batch["mask"]))
             mean = shares(torch.zeros_like(batch["noise"]), 0)
-            drawn = generator.denoiser.sketch(mean, batch["noise"], shares)
+            drawn = generator.denoiser.sketch(mean, batch["noise"], shares, self.settings.density)
             real = pool(blur(x, fold / 4), fold) + batch["blots"]
         z = torch.cat([torch.cat([sketch, batch["z"]], 1) for sketch in (drawn, real)])
         output, restored = generator.decode(generator.encode(x, batch["mask"]), z).chunk(2)
@@ -114,6 +149,6 @@ class OutlineTask(ReconstructionTask):
             "adversarial": generator_loss(self.discriminator(self.shown(fake, batch))),
             "known": self.known_term(output, batch),
             "roughness": self.roughness_term(output),
-            "keeping": KEEPING * self.trust * (pool(fake, fold) - drawn).square().sum(1).mean(),
-            "restoring": RESTORING * self.trust * self.values.misfit(restored, x).mean(),
+            "keeping": self.weights["keeping"] * (pool(fake, fold) - drawn).square().sum(1).mean(),
+            "restoring": self.weights["restoring"] * self.values.misfit(restored, x).mean(),
         }

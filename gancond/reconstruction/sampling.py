@@ -73,10 +73,11 @@ def _sketches(
         return clean
 
     mean = shares(torch.zeros(1, values.channels, *blocks, device=device), 0)
+    known_share = float(np.isfinite(known).mean())
     for batch in batches:
         streams = (np.random.default_rng(np.random.SeedSequence([seed, k], spawn_key=[1])) for k in batch)
         noise = np.stack([stream.standard_normal(mean.shape[1:], np.float32) for stream in streams])
-        yield denoiser.sketch(mean, torch.from_numpy(noise).to(device), shares)
+        yield denoiser.sketch(mean, torch.from_numpy(noise).to(device), shares, known_share)
 
 
 @torch.inference_mode()

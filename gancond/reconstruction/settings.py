@@ -42,6 +42,9 @@ class Settings(Checked):
     """The energy score's reward for two samples that differ. 0.5 is proper; a small network needs more."""
     roughness: float = Field(0.1, ge=0)
     """For facies, the weight of a charge on speckled logits."""
+    sweeps: int = Field(0, ge=0, le=8)
+    """For ``diffusion``, how often a Markov random field redraws the cells along each outline. It gives them the
+    image's own roughness, and slows sampling."""
     likelihood: Literal["categorical", "gaussian"] = "categorical"
     """For facies, ``categorical`` is a cross-entropy at the wells, and ``gaussian`` the thesis's squared error."""
     widths: tuple[Count, Count, Count] = (48, 48, 64)
@@ -119,7 +122,7 @@ def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, ov
             raise ParameterError("method 'diffusion' needs facies, architecture 'compact' and some estimate_steps")
         values |= DIFFUSION[dims] | {"method": method}
         if dims == 2 and math.prod(grid) < 600_000:  # The denoiser stops early, and the outlines get its time.
-            values |= {"steps": 5000, "blocks": (3, 1, 2)}
+            values |= {"steps": 5000, "blocks": (3, 1, 2), "sweeps": 2}
     elif categorical and dims == 2:
         # In a long run D learns a small image by heart, and G grows too sure of itself.
         values["steps"] = min(values["steps"], max(2000, math.prod(grid) // 80))

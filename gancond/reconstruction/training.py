@@ -18,7 +18,7 @@ from gancond.nets.generator import Generator
 from gancond.nets.small import SetGenerator
 from gancond.nets.thesis import DCGAN, GENERATORS
 from gancond.reconstruction.calibration import calibrate
-from gancond.reconstruction.denoising import DenoiseTask, OutlineTask
+from gancond.reconstruction.denoising import DenoiseTask, FieldTask, OutlineTask
 from gancond.reconstruction.sampling import draw
 from gancond.reconstruction.settings import Settings
 from gancond.reconstruction.tasks import EstimateTask, ReconstructionTask, Validation
@@ -27,7 +27,7 @@ from gancond.training import fit
 from gancond.training.checkpoint import fingerprint
 from gancond.training.seeding import seeded
 
-ESTIMATOR_PASSES = 250
+ESTIMATOR_PASSES, FIELD_STEPS = 250, 2000
 
 
 def build_generator(dims: int, values: Values, settings: Settings, size: tuple[int, int] | None = None) -> Generator:
@@ -38,7 +38,7 @@ def build_generator(dims: int, values: Values, settings: Settings, size: tuple[i
         return GENERATORS[settings.architecture](values.channels, settings.widths[0], size is not None)
     shape = CompactShape(4 if dims == 2 else 2, settings.widths, settings.blocks)
     if settings.method == "diffusion":
-        return DiffusionGenerator(dims, values.channels, shape)
+        return DiffusionGenerator(dims, values.channels, shape, settings.sweeps)
     return CompactGenerator(dims, values.channels, shape, isinstance(values, Facies))
 
 
@@ -94,7 +94,8 @@ def train(
     with seeded(seed):
         generator = build_generator(dims, values, settings)
         stride = generator.denoiser.stride if isinstance(generator, DiffusionGenerator) else generator.stride
-        patches = Patches(image, patch_shape(image.isnan().any(0).numpy(), settings.patch, stride))
+        shape = patch_shape(image.isnan().any(0).numpy(), settings.patch, stride)
+        patches = Patches(image, shape, even=isinstance(generator, DiffusionGenerator))
         discriminator = _build_discriminator(generator, patches, values, settings)
     batch = max(1, round(settings.batch * settings.patch**dims / math.prod(patches.shape)))
     settings = settings.model_copy(update={"batch": batch})
@@ -114,6 +115,10 @@ def train(
         denoise = DenoiseTask(generator.denoiser, image, values, settings)
         loop(denoise, denoise.steps, epochs=6, checkpoint=checkpoint("denoiser"))
         generator.denoiser.requires_grad_(False)
+        if generator.field:
+            field = FieldTask(generator.field, image, denoise.turnable)
+            loop(field, min(FIELD_STEPS, denoise.steps), epochs=1, checkpoint=checkpoint("field"))
+            generator.field.requires_grad_(False)
     kind = OutlineTask if isinstance(generator, DiffusionGenerator) else ReconstructionTask
     task = kind(generator, discriminator, patches, values, settings, validate)
     epochs = min(200, max(10, settings.steps // 500)) if settings.steps >= 1000 else 4

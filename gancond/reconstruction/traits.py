@@ -13,10 +13,19 @@ SCARCE_CELLS, PLENTY_CELLS = 250_000, 2_000_000
 FIRST_LEVEL, LAST_LEVEL = 2.0, 0.55
 
 
+def _by_size(image: Tensor, values: dict[int, float]) -> float:
+    cells = int(image[0].isfinite().sum())
+    return float(np.interp(math.log(cells), np.log(list(values)), list(values.values())))
+
+
 def scarcity(image: Tensor) -> float:
     """From 1 for a small training image to 0 for a large one."""
-    cells = int(image[0].isfinite().sum())
-    return float(np.interp(math.log(cells), np.log([SCARCE_CELLS, PLENTY_CELLS]), [1, 0]))
+    return _by_size(image, {SCARCE_CELLS: 1, PLENTY_CELLS: 0})
+
+
+def flattery(image: Tensor) -> float:
+    """How much of its spread over Brier score a network loses on new wells, having half learned this image."""
+    return _by_size(image, {10_000: 0.3, 40_000: 0.1, SCARCE_CELLS: 0.08, PLENTY_CELLS: 0})
 
 
 def noise_levels(sketches: Tensor) -> Tensor:

@@ -29,6 +29,10 @@ def task_for(image, model=None):
     return DenoiseTask(generator.denoiser, encoded(image), Facies.of(image), settings)
 
 
+def warped(windows, shape, strength):
+    return warp(windows, torch.zeros(len(windows), len(shape)), shape, strength, torch.Generator().manual_seed(0))
+
+
 def farthest(outputs, inputs, factor=1):
     """How far along the first axis, in the input's cells, the middle outputs look beyond their own cells."""
     middle, distances = outputs.shape[2] // 2, []
@@ -104,29 +108,37 @@ def test_warps_vary_the_proportions_and_invent_no_facies(grid):
     stripes = np.indices(grid)[-1] // 8 % 2
     windows = torch.cat([encoded(stripes), torch.zeros(1, *grid)]).expand(32, -1, *grid)
     shape = [side // 2 for side in grid]
-    slight, full = (warp(windows, shape, strength, torch.Generator().manual_seed(0)) for strength in (0.01, 1))
+    slight, full = (warped(windows, shape, strength) for strength in (0.01, 1))
     assert full.shape == (32, 3, *shape) and (full.sum(1) == 1).all() and not full[:, 2].any()
     assert slight[:, 0].flatten(1).mean(1).std() < full[:, 0].flatten(1).mean(1).std()
 
 
 def test_a_mild_warp_keeps_fractures_one_cell_wide():
     fractures = encoded(np.indices((128, 128))[0] % 8 == 0).expand(32, -1, -1, -1)
-    assert warp(fractures, (64, 64), 0.4, torch.Generator().manual_seed(0))[:, 1].mean() == pytest.approx(
-        1 / 8, rel=0.2
-    )
+    assert warped(fractures, (64, 64), 0.4)[:, 1].mean() == pytest.approx(1 / 8, rel=0.2)
+
+
+@pytest.mark.parametrize("side", [np.s_[:40], np.s_[-40:], np.s_[:, :40], np.s_[:, -40:]])
+def test_a_facies_at_the_margin_of_the_image_is_trained_on(side):
+    image = np.zeros((400, 400), int)
+    image[side] = 1  # A tenth of the cells, and a fiftieth of what windows drawn uniformly show.
+    task, rng = task_for(image), torch.Generator().manual_seed(0)
+    assert 0.05 < task.patches(400, rng)[:, 1].mean() < 0.12
+    assert 0.05 < torch.cat([task.batch(rng)["sketch"] for _ in range(30)])[:, 1].mean() < 0.12
 
 
 @pytest.mark.parametrize(
-    ("trials", "scarcity", "chosen"),
+    ("trials", "scarcity", "flattery", "chosen"),
     [
-        ({0.3: (1.0, 0.7), 0.6: (2.0, 0.9), 1.0: (3.0, 1.0)}, 0, 0.6),
-        ({0.3: (1.05, 0.95), 0.6: (1.0, 1.0)}, 0, 0.3),
-        ({0.3: (1.05, 0.95), 0.6: (1.0, 1.0)}, 1, 0.6),
-        ({0.3: (1.0, 0.5), 0.6: (2.0, 0.6)}, 0, 0.6),
+        ({0.3: (1.0, 0.7), 0.6: (2.0, 0.9), 1.0: (3.0, 1.0)}, 0, 0, 0.6),
+        ({0.3: (1.0, 0.7), 0.6: (2.0, 0.9), 1.0: (3.0, 1.0)}, 1, 0.1, 1.0),
+        ({0.3: (1.05, 0.95), 0.6: (1.0, 1.0)}, 0, 0, 0.3),
+        ({0.3: (1.05, 0.95), 0.6: (1.0, 1.0)}, 1, 0, 0.6),
+        ({0.3: (1.0, 0.5), 0.6: (2.0, 0.6)}, 0, 0, 0.6),
     ],
 )
-def test_the_loudness_has_enough_spread_and_then_the_best_patterns(trials, scarcity, chosen):
-    assert calibration.choose(trials, scarcity) == chosen
+def test_the_loudness_has_enough_spread_and_then_the_best_patterns(trials, scarcity, flattery, chosen):
+    assert calibration.choose(trials, scarcity, flattery) == chosen
 
 
 def test_louder_noise_spreads_the_trained_model():
@@ -136,6 +148,13 @@ def test_louder_noise_spreads_the_trained_model():
         model.generator.denoiser.loudness.fill_(loudness)
         spreads.append(calibration.trial(model.generator, task, 0, 2)[1])
     assert 0.5 < spreads[0] < spreads[1] - 0.1
+
+
+@pytest.mark.parametrize("known_share", [0, 0.005])
+def test_the_trained_model_keeps_the_share_of_sand_with_and_without_wells(known_share):
+    field = channel_field((1024, 1024), seed=5)
+    known = np.where(np.random.default_rng(0).random(field.shape) < known_share, field, np.nan)
+    assert Reconstructor.load(CHANNEL_MODEL, "cpu").sample(known, 2).mean() == pytest.approx(field.mean(), abs=0.02)
 
 
 @pytest.mark.parametrize("bfloat16", [False, True])

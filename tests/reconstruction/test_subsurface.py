@@ -49,11 +49,11 @@ def test_the_shipped_model_draws_calibrated_channels(shipped):
 
 def test_wells_that_surprise_the_network_still_lie_in_bodies(shipped):
     known = np.full((96, 96), np.nan)
-    known[4::8, 4::8] = np.random.default_rng(0).integers(2, size=(12, 12))
+    known[3::6, 3::6] = np.random.default_rng(0).integers(2, size=(16, 16))
     assert miss_rate(shipped.sample(known, 8, exact=False), known) > 0.05
     fields = shipped.sample(known, 8)
     assert miss_rate(fields, known) == 0
-    assert not any(lone_cells(field)[4::8, 4::8].any() for field in fields)
+    assert not any(lone_cells(field)[3::6, 3::6].any() for field in fields)
 
 
 def test_no_wells_gives_the_training_images_proportion(shipped):
