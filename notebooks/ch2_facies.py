@@ -115,10 +115,10 @@ models = {method: train(method=method, likelihood="gaussian") for method in ("cg
 measure(**{method: draw(model) for method, model in models.items()})
 
 # %% [markdown]
-# The $\lambda$ term does what the thesis claims: MAP misses about a tenth as many wells as CGAN. But both
+# The $\lambda$ term does what the thesis claims: MAP misses about a seventh as many wells as CGAN. But both
 # ignore their noise, so each pair of realisations is one map drawn twice, and a confident wrong map earns a poor
 # Brier score. PacGAN overcorrects. Its realisations differ almost as much as if there were no wells, and it misses
-# about one well in ten.
+# about one well in eight.
 #
 # ## A likelihood that suits facies
 #
@@ -248,7 +248,8 @@ _ = plots.image_grid(sketches, titles, origin="lower", cmap="cividis", vmin=0, v
 measure(diffusion=draw(final))
 
 # %% [markdown]
-# DIFFUSION-RESULT
+# The pattern distance is half the best before it, the Brier score is the lowest, and the spread is close to it. Only one
+# well in a hundred is missed. After so short a run, some channels still end in the middle of the map.
 #
 # ## Exact wells
 #
@@ -274,9 +275,9 @@ measure(pasted=np.where(at_wells[:, None], known[:, None], outputs["diffusion"])
 # :header-rows: 1
 # ```
 #
-# Both honour every well. On each image the network's patterns and connectivity are closer to the real ones.
-# DeeSse has the better Brier score on all but `lena`, and our `spread` is always under our `brier`: the ensemble is
-# still somewhat too sure of itself, most of all in 3-D.
+# Both honour every well. On each image the network's patterns and connectivity are closer to the real ones, and its
+# Brier score is lower. On the smaller images its `spread` is under its `brier`: there the ensemble is still somewhat
+# too sure of itself.
 
 # %% tags=["hide-input"]
 assert scores["exact"]["wells"] == scores["pasted"]["wells"] == 0

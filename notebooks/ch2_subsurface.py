@@ -112,7 +112,7 @@ simulator.save(run.out_dir / "model.safetensors")
 # ## Realisations
 #
 # They are saved as `realisations.npy`, with row 0 in the south, and as `realisations.gslib`. The *raw miss
-# rate* is the share of wells that the network gets wrong by itself, before each miss is mended. One to four
+# rate* is the share of wells that the network gets wrong by itself, before each miss is mended. Up to a few
 # per cent is usual; much more suggests wells that do not fit the training image, or the wrong cell size.
 
 # %% tags=["hide-input"] mystnb={"image": {"alt": "Three realisations, with the wells marked on them."}}
