@@ -175,7 +175,8 @@ section(0)
 #
 # The first row is table C.9's generator on 80 × 80 patches, for twelve steps of a plain misfit. `fit` also keeps an
 # average of the weights, and its set-up is counted. The other rows are whole calls, set-up included, against the same
-# call with the thesis's networks at their full width.
+# call with the thesis's networks at their full width. So short a run on facies is nearly all set-up, which includes
+# drawing trial ensembles.
 
 # %% tags=["hide-input"]
 start, texture, channels = len(rows), skimage.data.gravel(), field(500_000)

@@ -248,8 +248,8 @@ _ = plots.image_grid(sketches, titles, origin="lower", cmap="cividis", vmin=0, v
 measure(diffusion=draw(final))
 
 # %% [markdown]
-# The pattern distance is half the best before it, the Brier score is the lowest, and the spread is close to it. Only one
-# well in a hundred is missed. After so short a run, some channels still end in the middle of the map.
+# The pattern distance is half the best before it, the Brier score is the lowest, and the spread is close to it.
+# Only one well in a hundred is missed. After so short a run, some channels still end in the middle of the map.
 #
 # ## Exact wells
 #
