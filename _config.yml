@@ -27,6 +27,6 @@ sphinx:
     bibtex_reference_style: author_year
     html_static_path: [book/static]
     html_css_files: [book.css]
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
     html_theme_options:
       navbar_persistent: []

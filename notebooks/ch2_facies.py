@@ -222,6 +222,10 @@ measure(energy=draw(train(method="energy", estimate_steps=budget)))
 #
 # Three passes are enough, with [some adjustments](../book/details.md#the-diffusion-generator). A small generator then
 # turns the sketch into cells. It is trained as MAP was, so the adversary is left with what it does well: outlines.
+#
+# An adversary hardly notices a gap of two cells in a channel, though no water would flow through it. So the generator
+# has two more [auxiliary tasks](../book/details.md#matching-the-images-statistics): to draw each pattern as often as
+# the training image does, and to connect each facies as well.
 
 # %% mystnb={"image": {"alt": "A blurred mean sharpens into channels over three passes, for two draws of the noise."}}
 final = train(method="diffusion", estimate_steps=budget)

@@ -31,6 +31,12 @@ def lone_cells(field: np.ndarray) -> np.ndarray:
     return ~np.any([(field == k) & ndimage.binary_dilation(field == k, faces) for k in np.unique(field)], 0)
 
 
+def brier_and_spread(truth: np.ndarray, pairs: np.ndarray, unknown: np.ndarray) -> tuple[float, float]:
+    """Those two of :func:`ensemble_scores`, at the ``unknown`` cells."""
+    spread = float((pairs[:, 0] != pairs[:, 1])[unknown].mean())
+    return 2 * float((pairs != truth[:, None]).mean(1)[unknown].mean()) - spread, spread
+
+
 def ensemble_scores(
     truth: np.ndarray, known: np.ndarray, pairs: np.ndarray, reference: np.ndarray, count: int
 ) -> dict[str, float]:
@@ -43,16 +49,15 @@ def ensemble_scores(
         ``spread``: the chance that the two differ at such a cell, which equals ``brier`` if they are calibrated.
     """
     wells, fields = ~np.isnan(known), pairs.reshape(-1, *pairs.shape[2:])
-    wrong = (pairs != truth[:, None]).mean(1)
-    spread = (pairs[:, 0] != pairs[:, 1])[~wells].mean()
+    brier, spread = brier_and_spread(truth, pairs, ~wells)
     lone = np.stack([lone_cells(field) for field in fields]).reshape(pairs.shape).mean(1)
     return {
-        "wells": float(wrong[wells].mean()),
+        "wells": float((pairs != truth[:, None]).mean(1)[wells].mean()),
         "lone_wells": float(lone[wells].mean()),
         "patterns": pattern_distance(reference, fields, count),
         "connectivity": connectivity_error(reference, fields, count),
-        "brier": float(2 * wrong[~wells].mean() - spread),
-        "spread": float(spread),
+        "brier": brier,
+        "spread": spread,
     }
 
 

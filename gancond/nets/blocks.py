@@ -99,6 +99,18 @@ def spread(values: Tensor, mask: Tensor, sigma: float) -> Tensor:
     return blur(values * mask, sigma, average=False) / blur(mask, sigma, average=False).clamp_min(1)
 
 
+def known_bumps(y: Tensor, mask: Tensor, sigma: float, factor: int = 1) -> Tensor:
+    """Known cells, and then their mask, as smooth bumps, which are learned from much sooner than lone cells are.
+
+    The grid is first shrunk by ``factor``.
+    """
+    counts = torch.cat([y * mask, mask], 1)
+    if factor > 1:
+        counts = pool(counts, factor) * factor ** (y.ndim - 2)
+    bumps = blur(counts, sigma, average=False)
+    return channels_last(bumps * (4 / bumps[:, -1:].clamp_min(2)))
+
+
 class Residual(nn.Module):
     """:math:`x + W_2 \\, \\mathrm{silu}(W_1 x)`, which looks two cells each way."""
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, silu
 
-from gancond.nets.blocks import Up, blur, cell_norm, channels_last, conv, residuals, spread, unfold
+from gancond.nets.blocks import Up, blur, cell_norm, channels_last, conv, known_bumps, residuals, spread, unfold
 from gancond.nets.generator import Generator, per_sample
 
 Triple = tuple[int, int, int]
@@ -39,9 +39,7 @@ class Estimator(nn.Module):
         self.head = Up(dims, middle, channels)
 
     def bumps(self, y: Tensor, mask: Tensor) -> Tensor:
-        """Known cells as smooth bumps, which are learned from much sooner than lone cells are."""
-        values = torch.cat([y, torch.ones_like(mask)], 1)
-        return channels_last(4 * spread(values, mask / 2, self.fold / 2))
+        return known_bumps(y, mask, self.fold / 2)
 
     def forward(self, bumps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the middle and coarse features, and the estimate at 1/fold of the size."""

@@ -4,19 +4,20 @@ A *sketch* holds each facies' share of every block of ``fold`` cells a side.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
-from gancond.nets.blocks import Up, blur, blur_reach, channels_last, conv, pool, residuals, spread, unfold
+from gancond.nets.blocks import Up, blur, blur_reach, channels_last, conv, known_bumps, residuals, unfold
 from gancond.nets.compact import CompactShape
 from gancond.nets.field import MarkovField
 from gancond.nets.generator import Generator, per_sample
 
-#: Stage 0 sees the wells alone, and each later one a less noisy sketch.
-STAGES = 4
+#: Stage 0 sees the wells alone, and each later one a less noisy sketch. Only the first few need the coarse level.
+STAGES, DEEP_STAGES = 4, 3
 # A pass returns a mean, which is too smooth. Louder first noise, and overshooting each change, make up for that.
 # With few wells to hold it, loud noise would favour the rarer facies, so the gain grows with the share of known cells.
 KNOWN_SHARES, FIRST_GAINS, OVERSHOOT = (0, 0.004), (1.2, 1.4), 0.3
@@ -32,7 +33,7 @@ class Modulation(nn.Module):
 
     def forward(self, x: Tensor, stage: Tensor) -> Tensor:
         # The factor lets the table keep up with the weights, which move at a higher rate.
-        gain, shift = (6 * self.table[stage]).view(len(stage), -1, *[1] * (x.ndim - 2)).chunk(2, 1)
+        gain, shift = (6 * self.table.index_select(0, stage)).view(len(stage), -1, *[1] * (x.ndim - 2)).chunk(2, 1)
         return torch.addcmul(shift, x, 1 + gain)
 
 
@@ -73,28 +74,28 @@ class Denoiser(nn.Module):
 
     def read(self, y: Tensor, mask: Tensor) -> Tensor:
         """Features of the wells, at half the sketch's size. All passes and realisations share them."""
-        factor = self.fold // 2
-        counts = pool(torch.cat([y * mask, mask], 1), factor) * factor ** (y.ndim - 2)
-        bumps = blur(counts, 0.9, average=False)
-        return self.reader(channels_last(2 * bumps / (bumps[:, -1:] / 2).clamp_min(1)))
+        return self.reader(known_bumps(y, mask, 0.9, self.fold // 2))
 
-    def forward(self, wells: Tensor, noisy: Tensor, stage: Tensor) -> Tensor:
-        """``stage`` holds one number for each row, or one for all."""
+    def forward(self, wells: Tensor, noisy: Tensor, stage: Tensor, deep: int) -> Tensor:
+        """``stage`` holds one number for each row, or one for all. The first ``deep`` rows use the coarse level."""
         scale = (2 * (stage > 0) / (self.levels[stage] + 0.5)).view(-1, *[1] * (noisy.ndim - 1))
         x = wells + self.modulation(self.stem(channels_last((noisy - 1 / self.channels) * scale)), stage)
         for block in self.before:
             x = block(x, stage)
-        low = self.down(x)
-        for block in self.coarse:
-            low = block(low, stage)
-        x = x + self.up(low)
+        if deep:
+            low = self.down(x[:deep])
+            for block in self.coarse:
+                low = block(low, stage[:deep])
+            x = x.clone()
+            x[:deep] += self.up(low)
         for block in self.after:
             x = block(x, stage)
         return self.head(x).float()
 
     def shares(self, wells: Tensor, noisy: Tensor, stage: int) -> Tensor:
         """The mean of the clean sketches that could lie under ``noisy``."""
-        return self(wells, noisy, torch.full((1,), stage, device=noisy.device)).contiguous().softmax(1)
+        deep = len(noisy) if stage < DEEP_STAGES else 0
+        return self(wells, noisy, torch.full((1,), stage, device=noisy.device), deep).contiguous().softmax(1)
 
     def sketch(self, mean: Tensor, noise: Tensor, shares: Callable[[Tensor, int], Tensor], known: float) -> Tensor:
         """Go from stage 0's ``mean`` and unit ``noise`` to a sketch, by DDIM steps (Song et al., 2021).
@@ -110,6 +111,14 @@ class Denoiser(nn.Module):
             aim, previous = clean.lerp(previous, -OVERSHOOT), clean
             noise = (noisy - aim) / self.levels[stage]
         return previous
+
+    @torch.no_grad()
+    def sketch_patches(self, y: Tensor, mask: Tensor, noise: Tensor, known: float) -> tuple[Tensor, Tensor]:
+        """Without tiles: stage 0's mean for each map, and a sketch for each row of ``noise``, which cycles the maps."""
+        wells = self.read(y, mask)
+        mean = self.shares(wells, torch.zeros_like(noise[: len(y)]), 0)
+        shares = partial(self.shares, per_sample(wells, len(noise)))
+        return mean, self.sketch(per_sample(mean, len(noise)), noise, shares, known)
 
 
 class DiffusionGenerator(Generator):
@@ -133,8 +142,11 @@ class DiffusionGenerator(Generator):
         self.reach += sweeps * self.field.reach if self.field else 0
 
     def encode(self, y: Tensor, mask: Tensor) -> list[Tensor]:
-        values = torch.cat([y, torch.ones_like(mask)], 1)
-        return [self.stem(channels_last(4 * spread(values, mask / 2, self.stride / 2)))]
+        return [self.stem(known_bumps(y, mask, self.stride / 2))]
+
+    def vote(self, logits: Tensor) -> Tensor:
+        """A vote among neighbours drops specks and, unlike a blur of the logits, moves no boundary."""
+        return blur(logits.softmax(1), 0.225 * self.stride)
 
     def decode(self, context: list[Tensor], z: Tensor) -> Tensor:
         sketch, noise, cell_noise = z.tensor_split([self.denoiser.channels, self.denoiser.channels + OUTLINE_NOISE], 1)
@@ -145,8 +157,7 @@ class DiffusionGenerator(Generator):
             logits = 8 * blur(sharp, 0.3 * self.stride).add(sharp, alpha=0.05)
             if self.training:
                 return logits
-            # A vote among neighbours drops specks and, unlike a blur of the logits, moves no boundary.
-            votes = blur(logits.softmax(1), 0.225 * self.stride)
+            votes = self.vote(logits)
             if self.field:
                 votes = self.field.retouch(votes, torch.special.ndtr(unfold(cell_noise, self.stride)))
             return 10 * votes

@@ -4,9 +4,11 @@ from functools import partial
 
 import torch
 
+from gancond.metrics.ensembles import brier_and_spread
 from gancond.metrics.spatial import pattern_distance
 from gancond.nets.diffusion import DiffusionGenerator
 from gancond.reconstruction.denoising import DenoiseTask
+from gancond.reconstruction.masks import random_pixels
 from gancond.reconstruction.traits import flattery
 
 LOUDNESS = (0.3, 0.45, 0.6, 0.8, 1.0, 1.15, 1.3)
@@ -19,20 +21,17 @@ def trial(generator: DiffusionGenerator, task: DenoiseTask, seed: int, rounds: i
     denoiser = generator.denoiser
     rng = torch.Generator(denoiser.levels.device).manual_seed(seed)
     normal = partial(torch.randn, generator=rng, device=rng.device)
-    real, drawn = [], []
+    channels, *blocks = generator.noise_shape(task.shape)
+    cases = []
     for _ in range(rounds):
         x = task.patches(task.count, rng)
-        mask = (torch.rand(x[:, :1].shape, generator=rng, device=rng.device) < task.density).float()
-        shares, context = partial(denoiser.shares, denoiser.read(x, mask)), generator.encode(x, mask)
-        channels, *blocks = generator.noise_shape(task.shape)
-        mean = shares(x.new_zeros(*x.shape[:2], *blocks), 0)
-        sketches = [denoiser.sketch(mean, normal(mean.shape), shares, task.density) for _ in range(2)]
-        z = torch.cat([torch.cat(sketches), normal(2 * len(x), channels, *blocks)], 1)
-        real.append(x.max(1).indices.byte())
-        drawn.append(generator.decode(context, z).max(1).indices.byte().unflatten(0, (2, -1)))
-    truth, pairs = torch.cat(real).cpu().numpy(), torch.cat(drawn, 1).cpu().numpy()
-    spread = (pairs[0] != pairs[1]).mean()
-    brier = 2 * (pairs != truth).mean() - spread
+        mask = random_pixels(x, task.density, rng)
+        _, sketches = denoiser.sketch_patches(x, mask, normal(2 * len(x), denoiser.channels, *blocks), task.density)
+        logits = generator(x, mask, torch.cat([sketches, normal(2 * len(x), channels, *blocks)], 1))
+        drawn = logits.max(1).indices.byte().unflatten(0, (2, -1)).transpose(0, 1)
+        cases.append((x.max(1).indices.byte(), drawn, mask[:, 0] == 0))
+    truth, pairs, unknown = (torch.cat(parts).cpu().numpy() for parts in zip(*cases, strict=True))
+    brier, spread = brier_and_spread(truth, pairs, unknown)
     return pattern_distance(truth, pairs.reshape(-1, *task.shape), denoiser.channels), spread / max(brier, 1e-9)
 
 

@@ -7,17 +7,18 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from gancond.nets.diffusion import DiffusionGenerator
 from gancond.nets.generator import Generator
 from gancond.reconstruction.exact import REACH
-from gancond.reconstruction.tiling import Region, round_up, shrunk, tiles, within
+from gancond.reconstruction.tiling import Region, overlap, round_up, shrunk, tiles, within
 from gancond.reconstruction.values import Continuous, Values
 
 BATCH_CELLS = 210_000
 #: How many numbers of sketches are held at once.
 SKETCH_VALUES = 2**25
+#: How many cells of noise come from one random stream.
+NOISE_BLOCK = 4096
 
 
 def _batches(n: int, cells: int) -> list[range]:
@@ -32,25 +33,27 @@ def _batches(n: int, cells: int) -> list[range]:
     return batches
 
 
-def _noise(generator: Generator, tile: Region, seed: int, realisation: int) -> Tensor:
+def _noise(generator: Generator, grid: tuple[int, ...], tile: Region, seed: int, realisation: int) -> Tensor:
     """The noise under ``tile``. Each block of the grid has its own stream, so tiles agree where they overlap."""
-    block = 16
-    spans = [(part.start, part.stop) for part in shrunk(tile, generator.stride)]
-    blocks = [range(low // block, -(-high // block)) for low, high in spans]
-    noise = np.empty([*(block * len(axis) for axis in blocks), generator.noise_channels], np.float32)
-    for index in itertools.product(*blocks):
-        place = tuple(slice(block * (i - a[0]), block * (i - a[0] + 1)) for i, a in zip(index, blocks, strict=True))
-        rng = np.random.default_rng([seed, realisation, *index])
-        noise[place] = rng.standard_normal(noise[place].shape, np.float32)
-    inside = tuple(slice(low % block, low % block + high - low) for low, high in spans)
-    return torch.from_numpy(noise[inside])
+    block, spans = round(NOISE_BLOCK ** (1 / len(grid))), shrunk(tile, generator.stride)
+    ends = [-(-side // generator.stride) for side in grid]
+    noise = np.empty([*(span.stop - span.start for span in spans), generator.noise_channels], np.float32)
+    for corner in itertools.product(*(range(span.start // block * block, span.stop, block) for span in spans)):
+        whole = tuple(slice(low, min(end, low + block)) for low, end in zip(corner, ends, strict=True))
+        shape = [*(part.stop - part.start for part in whole), generator.noise_channels]
+        drawn = np.random.default_rng([seed, realisation, *corner]).standard_normal(shape, np.float32)
+        shared = overlap(whole, spans)
+        noise[within(shared, spans)] = drawn[within(shared, whole)]
+    return torch.from_numpy(noise)
 
 
 def _wells(values: Values, known: np.ndarray, stride: int, device: torch.device) -> tuple[Tensor, Tensor]:
     """One map and its mask, padded to a multiple of ``stride``."""
-    y = values.encode(known)[None].to(device)
-    to_stride = [extra for side in reversed(y.shape[2:]) for extra in (0, -side % stride)]
-    return pad(y.nan_to_num(), to_stride), pad(y[:, :1].isfinite().float(), to_stride)
+    at = np.unravel_index(np.flatnonzero(~np.isnan(known[..., 0])), known.shape[:-1])
+    wells = torch.zeros(1, values.channels + 1, *(round_up(side, stride) for side in known.shape[:-1]))
+    wells[0, :-1, *at], wells[0, -1, *at] = values.encode(known[at]), 1
+    y, mask = wells.to(device).split(values.channels, 1)
+    return y, mask
 
 
 def _sketches(
@@ -96,7 +99,7 @@ def draw(generator: Generator, values: Values, known: np.ndarray, n: int, seed: 
             y, mask = _wells(values, known[tile], stride, device)
             context = generator.encode(y, mask)
             for batch, sketch in group.items():
-                z = torch.stack([_noise(generator, tile, seed, k) for k in batch]).movedim(-1, 1).to(device)
+                z = torch.stack([_noise(generator, grid, tile, seed, k) for k in batch]).movedim(-1, 1).to(device)
                 if sketch is not None:
                     z = torch.cat([sketch[:, :, *shrunk(tile, stride)], z], 1)
                 output = generator.decode(context, z)

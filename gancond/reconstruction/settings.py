@@ -45,6 +45,10 @@ class Settings(Checked):
     sweeps: int = Field(0, ge=0, le=8)
     """For ``diffusion``, how often a Markov random field redraws the cells along each outline. It gives them the
     image's own roughness, and slows sampling."""
+    patterns: float = Field(4.0, ge=0)
+    """For ``diffusion``, the weight of matching the frequencies of the image's patterns."""
+    connectivity: float = Field(2.0, ge=0)
+    """For ``diffusion``, the weight of matching how well each facies is connected."""
     likelihood: Literal["categorical", "gaussian"] = "categorical"
     """For facies, ``categorical`` is a cross-entropy at the wells, and ``gaussian`` the thesis's squared error."""
     widths: tuple[Count, Count, Count] = (48, 48, 64)
@@ -84,7 +88,7 @@ VOLUME: dict[str, Any] = {
     "momentum": 0.5,
 }
 DIFFUSION: dict[int, dict[str, Any]] = {
-    2: {"steps": 2500, "estimate_steps": 12_000, "patch": 96, "widths": (24, 48, 64), "blocks": (1, 1, 2)},
+    2: {"steps": 2500, "estimate_steps": 12_000, "patch": 96, "widths": (16, 40, 56), "blocks": (1, 1, 2)},
     3: {"steps": 1000, "estimate_steps": 1500, "patch": 24, "widths": (16, 32, 32), "blocks": (1, 1, 1)},
 }
 APPENDIX_C: dict[str, Any] = {
@@ -122,7 +126,7 @@ def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, ov
             raise ParameterError("method 'diffusion' needs facies, architecture 'compact' and some estimate_steps")
         values |= DIFFUSION[dims] | {"method": method}
         if dims == 2 and math.prod(grid) < 600_000:  # The denoiser stops early, and the outlines get its time.
-            values |= {"steps": 5000, "blocks": (3, 1, 2), "sweeps": 2}
+            values |= {"steps": 3500, "widths": (24, 48, 64), "blocks": (3, 1, 2), "sweeps": 2, "patterns": 20.0}
     elif categorical and dims == 2:
         # In a long run D learns a small image by heart, and G grows too sure of itself.
         values["steps"] = min(values["steps"], max(2000, math.prod(grid) // 80))
@@ -139,6 +143,8 @@ def choose_settings(preset: Preset, grid: tuple[int, ...], categorical: bool, ov
     if method not in ("energy", "diffusion"):
         values |= {"estimate_steps": 0}
     settings = Settings.checked(values | {"architecture": architecture} | given)
+    if method != "diffusion" and (unused := sorted(given.keys() & {"sweeps", "patterns", "connectivity"})):
+        raise ParameterError(f"{unused[0]} needs method 'diffusion'")
     if settings.estimate_steps and (settings.architecture != "compact" or settings.method == "cgan_pac"):
         raise ParameterError("estimate_steps needs architecture 'compact', and a method other than 'cgan_pac'")
     return settings

@@ -38,6 +38,10 @@ def within(core: Region, tile: Region) -> Region:
     return tuple(slice(c.start - t.start, c.stop - t.start) for c, t in zip(core, tile, strict=True))
 
 
+def overlap(first: Region, second: Region) -> Region:
+    return tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(first, second, strict=True))
+
+
 def shrunk(region: Region, factor: int) -> Region:
     """The blocks of ``factor`` cells a side that cover ``region``."""
     return tuple(slice(part.start // factor, -(-part.stop // factor)) for part in region)

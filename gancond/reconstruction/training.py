@@ -1,7 +1,7 @@
 """From an image and settings to a trained generator."""
 
 import math
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +18,20 @@ from gancond.nets.generator import Generator
 from gancond.nets.small import SetGenerator
 from gancond.nets.thesis import DCGAN, GENERATORS
 from gancond.reconstruction.calibration import calibrate
-from gancond.reconstruction.denoising import DenoiseTask, FieldTask, OutlineTask
+from gancond.reconstruction.denoising import DenoiseTask, FieldTask
+from gancond.reconstruction.outlines import OutlineTask
 from gancond.reconstruction.sampling import draw
 from gancond.reconstruction.settings import Settings
 from gancond.reconstruction.tasks import EstimateTask, ReconstructionTask, Validation
 from gancond.reconstruction.values import Continuous, Facies, Values
-from gancond.training import fit
+from gancond.training import Task, fit
 from gancond.training.checkpoint import fingerprint
 from gancond.training.seeding import seeded
 
 ESTIMATOR_PASSES, FIELD_STEPS = 250, 2000
+History = list[dict[str, float]]
+#: Trains a task, given a name for its checkpoint, its steps and its epochs.
+Stage = Callable[[str, Task, int, int], History]
 
 
 def build_generator(dims: int, values: Values, settings: Settings, size: tuple[int, int] | None = None) -> Generator:
@@ -77,6 +81,18 @@ def held_out_validation(image: np.ndarray, values: Values, density: float) -> Va
     return validation
 
 
+def _train_denoiser_and_field(
+    generator: DiffusionGenerator, image: Tensor, values: Values, settings: Settings, stage: Stage
+) -> DenoiseTask:
+    denoise = DenoiseTask(generator.denoiser, image, values, settings)
+    stage("denoiser", denoise, denoise.steps, 6)
+    generator.denoiser.requires_grad_(False)
+    if generator.field:
+        stage("field", FieldTask(generator.field, image, denoise.turnable), min(FIELD_STEPS, denoise.steps), 1)
+        generator.field.requires_grad_(False)
+    return denoise
+
+
 def train(
     image: Tensor,
     values: Values,
@@ -86,7 +102,7 @@ def train(
     device: torch.device,
     checkpoints: Path | None,
     progress: bool,
-) -> tuple[Generator, list[dict[str, float]]]:
+) -> tuple[Generator, History]:
     """Train on the encoded ``image``; return the generator and the history of its adversarial training."""
     dims = image.ndim - 1
     run = fingerprint(f"{settings!r} {values!r} {seed}", image.numpy(), validation)
@@ -101,28 +117,22 @@ def train(
     settings = settings.model_copy(update={"batch": batch})
     validate = None if validation is None else held_out_validation(validation, values, settings.density)
 
-    def checkpoint(stage: str) -> Path | None:
-        return checkpoints and checkpoints / f"{settings.method}-{run}-{stage}.pt"
+    def stage(name: str, task: Task, steps: int, epochs: int) -> History:
+        checkpoint = checkpoints and checkpoints / f"{settings.method}-{run}-{name}.pt"
+        return fit(task, steps, epochs=epochs, seed=seed, device=device, checkpoint=checkpoint, progress=progress)
 
-    loop = partial(fit, seed=seed, device=device, progress=progress)
+    epochs = min(200, max(10, settings.steps // 500)) if settings.steps >= 1000 else 4
+    if isinstance(generator, DiffusionGenerator):
+        denoise = _train_denoiser_and_field(generator, image, values, settings, stage)
+        outlines = OutlineTask(generator, discriminator, patches, values, settings, validate, denoise.turnable)
+        history = stage("gan", outlines, settings.steps, epochs)
+        calibrate(generator, denoise, seed)
+        return generator, history
     if isinstance(generator, CompactGenerator) and settings.estimate_steps:
         estimate = EstimateTask(generator.estimator, patches, values, settings)
         # Past this many passes it learns a small image by heart, and grows too sure of itself.
         enough = math.ceil(ESTIMATOR_PASSES * image[0].numel() / (2 * batch * math.prod(patches.shape)))
-        loop(estimate, min(settings.estimate_steps, enough), epochs=3, checkpoint=checkpoint("estimator"))
+        stage("estimator", estimate, min(settings.estimate_steps, enough), 3)
         generator.estimator.requires_grad_(False)
-    if isinstance(generator, DiffusionGenerator):
-        denoise = DenoiseTask(generator.denoiser, image, values, settings)
-        loop(denoise, denoise.steps, epochs=6, checkpoint=checkpoint("denoiser"))
-        generator.denoiser.requires_grad_(False)
-        if generator.field:
-            field = FieldTask(generator.field, image, denoise.turnable)
-            loop(field, min(FIELD_STEPS, denoise.steps), epochs=1, checkpoint=checkpoint("field"))
-            generator.field.requires_grad_(False)
-    kind = OutlineTask if isinstance(generator, DiffusionGenerator) else ReconstructionTask
-    task = kind(generator, discriminator, patches, values, settings, validate)
-    epochs = min(200, max(10, settings.steps // 500)) if settings.steps >= 1000 else 4
-    history = loop(task, settings.steps, epochs=epochs, checkpoint=checkpoint("gan"))
-    if isinstance(generator, DiffusionGenerator):
-        calibrate(generator, denoise, seed)
-    return generator, history
+    task = ReconstructionTask(generator, discriminator, patches, values, settings, validate)
+    return generator, stage("gan", task, settings.steps, epochs)

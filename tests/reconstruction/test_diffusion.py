@@ -163,7 +163,7 @@ def test_facies_train_by_diffusion_and_can_be_validated(bfloat16, monkeypatch):
     image = np.where(np.indices((120, 150)).sum(0) < 9, np.nan, FIELD[:120, :150])
     model = Reconstructor.fit(image, categorical=True, validation=FIELD[-40:, -40:], device="cpu", progress=False)
     terms = {name.removeprefix("generator/") for name in model.history[-1] if name.startswith("generator/")}
-    assert terms == {"adversarial", "known", "roughness", "keeping", "restoring"}
+    assert terms == {"adversarial", "known", "roughness", "keeping", "restoring", "patterns", "connectivity"}
     assert "validation/score" in model.history[-1]
     assert round(model.generator.denoiser.loudness.item(), 2) in calibration.LOUDNESS
 
