@@ -115,7 +115,7 @@ models = {method: train(method=method, likelihood="gaussian") for method in ("cg
 measure(**{method: draw(model) for method, model in models.items()})
 
 # %% [markdown]
-# The $\lambda$ term does what the thesis claims: MAP misses about a seventh as many wells as CGAN. But both
+# The $\lambda$ term does what the thesis claims: MAP misses about a fifth as many wells as CGAN. But both
 # ignore their noise, so each pair of realisations is one map drawn twice, and a confident wrong map earns a poor
 # Brier score. PacGAN overcorrects. Its realisations differ almost as much as if there were no wells, and it misses
 # about one well in eight.
@@ -197,8 +197,8 @@ measure(categorical=draw(train(method="pacgan")))
 measure(energy=draw(train(method="energy", estimate_steps=budget)))
 
 # %% [markdown]
-# This has the best Brier score so far, with a third of PacGAN's misses. After so short a run the spread is
-# still little over half of what it should be, and the channels are more ragged than MAP's.
+# This has the best Brier score so far, with under a third of PacGAN's misses. After so short a run the spread is
+# still under two thirds of what it should be, and the channels are more ragged than MAP's.
 #
 # ## Sketch first, then draw the outlines
 #
@@ -252,8 +252,8 @@ _ = plots.image_grid(sketches, titles, origin="lower", cmap="cividis", vmin=0, v
 measure(diffusion=draw(final))
 
 # %% [markdown]
-# The pattern distance is half the best before it, the Brier score is the lowest, and the spread is close to it.
-# Only one well in a hundred is missed. After so short a run, some channels still end in the middle of the map.
+# The pattern distance and the Brier score are the lowest so far, and the spread is close to the latter.
+# Only about one well in a hundred is missed. After so short a run, some channels still end in the middle of the map.
 #
 # ## Exact wells
 #
