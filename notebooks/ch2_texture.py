@@ -255,7 +255,7 @@ figure.set_size_inches(0.75 * figure.get_size_inches())
 #
 # Interpolating the known pixels is the baseline that learns nothing. Real patches from the training part, which ignore
 # the maps, show how far apart two parts of the same photograph are. Samples can beat them, because their maps come from
-# the test part. The short run of `map` has not yet learned the pixels.
+# the test part. The short run of `map` is still learning the pixels.
 
 # %%
 ensembles["interpolation"] = np.stack([[interpolate(y)] * 2 for y in known])
