@@ -51,8 +51,9 @@ def _wells(values: Values, known: np.ndarray, stride: int, device: torch.device)
     """One map and its mask, padded to a multiple of ``stride``."""
     at = np.unravel_index(np.flatnonzero(~np.isnan(known[..., 0])), known.shape[:-1])
     wells = torch.zeros(1, values.channels + 1, *(round_up(side, stride) for side in known.shape[:-1]))
-    cells = [torch.from_numpy(index) for index in at]
-    wells[0, :-1, *cells], wells[0, -1, *cells] = values.encode(known[at]), 1
+    cells = torch.from_numpy(np.ravel_multi_index(at, wells.shape[2:]))
+    planes = wells.view(values.channels + 1, -1)
+    planes[:-1, cells], planes[-1, cells] = values.encode(known[at]), 1
     y, mask = wells.to(device).split(values.channels, 1)
     return y, mask
 
